@@ -1,0 +1,17 @@
+"""The three kinds of error: try again, bad record, fatal. No message holds a post's text or a secret."""
+
+
+class TryAgain(Exception):
+    """A service is away. The same call is expected to work later."""
+
+
+class BadRecord(Exception):
+    """One record can never be handled. `code` is stable: it goes into the dead letter."""
+
+    def __init__(self, code: str, message: str) -> None:
+        super().__init__(message)
+        self.code = code
+
+
+class Fatal(Exception):
+    """The program cannot go on. The message is one line that tells the user what to mend."""

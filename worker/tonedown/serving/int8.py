@@ -1,0 +1,32 @@
+"""Matrix products in int8 on an x86 CPU, with one scale a token, so that no text depends on its batch mates."""
+
+import torch
+
+
+def available() -> bool:
+    return torch.backends.cpu.get_cpu_capability() in ("AVX2", "AVX512")
+
+
+class Product:
+    """`rows @ weight.T`. `peaks`, each column's usual largest input, moves the inputs' outliers into the weight."""
+
+    def __init__(self, weight: torch.Tensor, peaks: torch.Tensor) -> None:
+        balance = (peaks.float() / peaks.float().median().clamp_min(1e-20)).clamp_min(1).pow(0.5)
+        balanced = weight.float() * balance
+        # Without VNNI, pairs of products are summed in 16 bits, which 7-bit weights cannot overflow.
+        top = 127 if torch.cpu._is_vnni_supported() else 63
+        self._inverse = 1 / balance
+        self._scales = balanced.abs().amax(dim=1).clamp_min(1e-20) / top
+        self._zeros = torch.zeros(len(weight), dtype=torch.long)
+        rounded = (balanced / self._scales[:, None]).round().to(torch.int8).contiguous()
+        self._packed = torch.ops.onednn.qlinear_prepack(rounded, None)
+        self._middle = torch.tensor(128.5)  # the zero point, and a half so that the cast rounds
+
+    def __call__(self, rows: torch.Tensor, bias: torch.Tensor | None = None) -> torch.Tensor:
+        rows = rows * self._inverse
+        scale = torch.maximum(rows.amax(1, keepdim=True), -rows.amin(1, keepdim=True)).clamp_min_(1e-20).div_(127)
+        rounded = torch.addcmul(self._middle, rows, 1 / scale, out=rows).to(torch.uint8)
+        result: torch.Tensor = torch.ops.onednn.qlinear_pointwise(
+            rounded, 1.0, 128, self._packed, self._scales, self._zeros, None, 1.0, 0, torch.float32, "none", [], ""
+        )
+        return result.mul_(scale) if bias is None else torch.addcmul(bias, result, scale, out=result)
