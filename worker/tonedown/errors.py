@@ -4,6 +4,10 @@
 class TryAgain(Exception):
     """A service is away. The same call is expected to work later."""
 
+    def __init__(self, service: str, message: str) -> None:
+        super().__init__(message)
+        self.service = service
+
 
 class BadRecord(Exception):
     """One record can never be handled. `code` is stable: it goes into the dead letter."""

@@ -1,17 +1,25 @@
-"""The classes, and the one interface through which detection reaches the models."""
+"""The classes, and the one interface through which detection reaches the members."""
 
 from collections.abc import Sequence
-from typing import NamedTuple, Protocol
+from typing import Protocol
+
+from tonedown.messages import ClassScores, Label
+
+CLASSES: tuple[Label, ...] = ("neutral", "offensive", "hate")
+MemberScores = dict[str, ClassScores]
 
 
-class Scores(NamedTuple):
-    neutral: float
-    offensive: float
-    hate: float
+def class_scores(neutral: float, offensive: float, hate: float) -> ClassScores:
+    return {"neutral": round(neutral, 6), "offensive": round(offensive, 6), "hate": round(hate, 6)}
 
 
-CLASSES = Scores._fields
-MemberScores = dict[str, Scores]
+def mean(members: MemberScores) -> ClassScores:
+    neutral = offensive = hate = 0.0
+    for scores in members.values():
+        neutral += scores["neutral"]
+        offensive += scores["offensive"]
+        hate += scores["hate"]
+    return class_scores(neutral / len(members), offensive / len(members), hate / len(members))
 
 
 class Scorer(Protocol):
@@ -19,5 +27,5 @@ class Scorer(Protocol):
     def version(self) -> str:
         """A hash of all that can change a score."""
 
-    async def score(self, windows: Sequence[str]) -> list[MemberScores]:
-        """Each member's calibrated softmax for each window of cleaned text."""
+    async def score(self, windows: Sequence[str]) -> list[MemberScores | None]:
+        """Each member's calibrated softmax for each window of cleaned text; None where one of them failed."""

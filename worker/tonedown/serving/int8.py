@@ -7,14 +7,18 @@ def available() -> bool:
     return torch.backends.cpu.get_cpu_capability() in ("AVX2", "AVX512")
 
 
+def weight_bits() -> int:
+    """Without VNNI, pairs of products are summed in 16 bits, which 7-bit weights cannot overflow."""
+    return 8 if torch.cpu._is_vnni_supported() else 7
+
+
 class Product:
     """`rows @ weight.T`. `peaks`, each column's usual largest input, moves the inputs' outliers into the weight."""
 
     def __init__(self, weight: torch.Tensor, peaks: torch.Tensor) -> None:
         balance = (peaks.float() / peaks.float().median().clamp_min(1e-20)).clamp_min(1).pow(0.5)
         balanced = weight.float() * balance
-        # Without VNNI, pairs of products are summed in 16 bits, which 7-bit weights cannot overflow.
-        top = 127 if torch.cpu._is_vnni_supported() else 63
+        top = 2 ** (weight_bits() - 1) - 1
         self._inverse = 1 / balance
         self._scales = balanced.abs().amax(dim=1).clamp_min(1e-20) / top
         self._zeros = torch.zeros(len(weight), dtype=torch.long)

@@ -19,7 +19,6 @@ from transformers import AutoConfig, AutoModelForSequenceClassification, AutoTok
 from tonedown.detect.clean import clean
 from tonedown.detect.scores import CLASSES
 from tonedown.serving import int8
-from tonedown.serving.shortcuts import read_first_token_only
 from tonedown.training import checkpoint
 from tonedown.training.corpora import Example
 from tonedown.training.int8 import use_int8
@@ -60,6 +59,12 @@ def _batches(examples: list[Example], tokenizer: Any, rng: random.Random) -> lis
     return batches
 
 
+def _read_first_token_only(model: Any) -> None:
+    """A BERT classifier reads one token of its last layer, so drop the others as soon as attention has seen them."""
+    after_attention = model.base_model.encoder.layer[-1].attention.output
+    after_attention.register_forward_pre_hook(lambda _, states: tuple(state[:, :1] for state in states))
+
+
 def _adapted(recipe: Recipe, dtype: torch.dtype) -> Any:
     config = AutoConfig.from_pretrained(recipe.base, revision=recipe.revision, id2label=dict(enumerate(CLASSES)))
     config.hidden_dropout_prob = config.attention_probs_dropout_prob = 0.0  # slow on a CPU, and the runs are short
@@ -67,7 +72,7 @@ def _adapted(recipe: Recipe, dtype: torch.dtype) -> Any:
         recipe.base, revision=recipe.revision, config=config, attn_implementation="eager", use_safetensors=True
     )
     model.base_model.to(dtype)
-    read_first_token_only(model)
+    _read_first_token_only(model)
     if recipe.start:
         return PeftModel.from_pretrained(model, str(recipe.start), is_trainable=True)
     layers = "|".join(map(str, range(recipe.frozen_layers, config.num_hidden_layers)))

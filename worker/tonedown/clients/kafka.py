@@ -1,0 +1,95 @@
+"""Reach Kafka with the user's security settings, and turn a failure to do so into one clear line."""
+
+import asyncio
+import contextlib
+import ssl
+from collections.abc import AsyncIterator
+from typing import Any
+
+from aiokafka import AIOKafkaConsumer, AIOKafkaProducer
+from aiokafka.admin import AIOKafkaAdminClient
+from aiokafka.conn import create_conn
+from aiokafka.errors import KafkaError, UnsupportedSaslMechanismError, for_code
+
+from tonedown.errors import Fatal
+from tonedown.settings import Settings
+
+_CONNECT_SECONDS = 8
+_SASL_FAILED = 58
+_REQUEST_MS = 10_000
+
+
+def _tls(settings: Settings) -> ssl.SSLContext | None:
+    if not (settings.kafka_tls or settings.kafka_ca_file or settings.kafka_cert_file):
+        return None
+    try:
+        context = ssl.create_default_context(cafile=settings.kafka_ca_file)
+        if settings.kafka_cert_file:
+            context.load_cert_chain(settings.kafka_cert_file, settings.kafka_key_file, password="")
+    except OSError as error:
+        raise Fatal(f"TONEDOWN_KAFKA_CA_FILE, _CERT_FILE and _KEY_FILE must be unencrypted PEM: {error}") from None
+    return context
+
+
+def _security(settings: Settings) -> dict[str, Any]:
+    context = _tls(settings)
+    protocol = "SSL" if context else "PLAINTEXT"
+    if not settings.kafka_password:
+        return {"security_protocol": protocol, "ssl_context": context}
+    return {
+        "security_protocol": f"SASL_{protocol}",
+        "ssl_context": context,
+        "sasl_mechanism": settings.kafka_sasl_mechanism,
+        "sasl_plain_username": settings.kafka_username,
+        "sasl_plain_password": settings.kafka_password.get_secret_value(),
+    }
+
+
+def _options(settings: Settings) -> dict[str, Any]:
+    servers = settings.brokers.split(",")
+    return {"bootstrap_servers": servers, "client_id": "tonedown", "request_timeout_ms": _REQUEST_MS, **_security(settings)}
+
+
+def new_consumer(settings: Settings, **options: Any) -> AIOKafkaConsumer:
+    fixed = {"enable_auto_commit": False, "isolation_level": "read_committed", "metadata_max_age_ms": 15_000}
+    return AIOKafkaConsumer(**_options(settings) | fixed | options)
+
+
+def new_producer(settings: Settings) -> AIOKafkaProducer:
+    return AIOKafkaProducer(
+        **_options(settings), enable_idempotence=True, max_batch_size=262_144, metadata_max_age_ms=15_000
+    )
+
+
+async def _why_not(settings: Settings) -> str:
+    """aiokafka's clients hide the cause of a failed start, so make one connection by hand."""
+    host, _, port = settings.brokers.split(",")[0].rpartition(":")
+    try:
+        async with asyncio.timeout(3):
+            (await create_conn(host.strip("[]"), int(port), **_security(settings))).close()
+    except (for_code(_SASL_FAILED), UnsupportedSaslMechanismError):
+        return "it refused the login: check TONEDOWN_KAFKA_USERNAME, _PASSWORD and _SASL_MECHANISM"
+    except ssl.SSLCertVerificationError as error:
+        return f"its certificate is not trusted ({error.verify_message}): check TONEDOWN_KAFKA_CA_FILE"
+    except (ssl.SSLError, ConnectionResetError, KafkaError):
+        pass
+    except OSError:
+        return "nothing answers there: check TONEDOWN_BROKERS"
+    return "it does not answer as expected: check TONEDOWN_KAFKA_TLS, the SASL settings and its advertised listeners"
+
+
+@contextlib.asynccontextmanager
+async def admin(settings: Settings) -> AsyncIterator[AIOKafkaAdminClient]:
+    client = AIOKafkaAdminClient(**_options(settings))
+    try:
+        try:
+            async with asyncio.timeout(_CONNECT_SECONDS):
+                await client.start()
+                await client.describe_cluster()
+        except (KafkaError, OSError):
+            raise Fatal(f"cannot use Kafka at {settings.brokers}; {await _why_not(settings)}") from None
+        yield client
+    except KafkaError as error:
+        raise Fatal(f"Kafka at {settings.brokers} answered {type(error).__name__}") from None
+    finally:
+        await client.close()

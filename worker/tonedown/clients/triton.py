@@ -1,0 +1,183 @@
+"""Triton over gRPC. A batch stays on one server and one version of its models, so no verdict mixes two."""
+
+import asyncio
+import socket
+import time
+from collections import defaultdict
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from typing import Any
+
+import grpc
+import numpy
+import orjson
+from tritonclient.grpc.aio import InferenceServerClient, InferInput
+from tritonclient.utils import InferenceServerException
+
+from tonedown.errors import TryAgain
+from tonedown.models import CANARY, MEMBER_PREFIX, member_names
+from tonedown.settings import Settings
+
+_MOST_ROWS = 1024  # max_batch_size in triton_models
+_CALLS_A_MODEL = 2  # one runs while one waits, so a call's deadline does not have to cover a long queue
+_RESOLVE_SECONDS = 10
+_REST_SECONDS = 2
+_CHANNEL = [
+    ("grpc.max_receive_message_length", 64 << 20),
+    ("grpc.initial_reconnect_backoff_ms", 200),
+    ("grpc.max_reconnect_backoff_ms", 2_000),
+    ("grpc.enable_http_proxy", 0),
+]
+
+
+def _requests(texts: Sequence[str], most_bytes: int) -> Iterator[list[bytes]]:
+    request: list[bytes] = []
+    size = 0
+    for text in map(str.encode, texts):
+        if request and (size + len(text) > most_bytes or len(request) == _MOST_ROWS):
+            yield request
+            request, size = [], 0
+        request.append(text)
+        size += len(text)
+    if request:
+        yield request
+
+
+class _Server:
+    def __init__(self, host: str, address: str, settings: Settings, on_answer: Callable[[], None]) -> None:
+        authority = settings.triton_ca_file and grpc.ssl_channel_credentials(settings.triton_ca_file.read_bytes())
+        options = [*_CHANNEL, ("grpc.default_authority", host)]  # the certificate names the host, not its address
+        self.client = InferenceServerClient(address, ssl=settings.triton_tls, creds=authority, channel_args=options)
+        self.address, self.settings, self._on_answer = address, settings, on_answer
+        self.versions: dict[str, int] = {}  # empty until the server has answered, and again after any failure
+        self.calls = 0
+        self.tried_at = -float(_REST_SECONDS)
+        self.probe: asyncio.Task[None] | None = None
+        self.trouble = ""
+        self._patience = 1
+        self._turns: defaultdict[str, asyncio.Semaphore] = defaultdict(lambda: asyncio.Semaphore(_CALLS_A_MODEL))
+
+    def failed(self, cause: str) -> TryAgain:
+        self.versions, self.tried_at, self.trouble = {}, time.monotonic(), f"Triton at {self.address} {cause}"
+        return TryAgain("triton", self.trouble)
+
+    async def meet(self, members_only: bool) -> None:
+        """Learn the models and their versions, which depend on the hardware that they run on."""
+        try:
+            index = await self.client.get_model_repository_index(client_timeout=5)
+            names = [model.name for model in index.models if model.state == "READY"]
+            names = [name for name in names if name.startswith(MEMBER_PREFIX) or not members_only]
+            described = [await self.client.get_model_metadata(name, client_timeout=5) for name in names]
+            ours = [model.name for model in described if {out.name for out in model.outputs} == {"RESULT", "VERSION"}]
+            if any(model.name.startswith(MEMBER_PREFIX) and model.state != "READY" for model in index.models):
+                raise self.failed("has a member that is not loaded")
+            answers = await asyncio.gather(*(self._call(name, [CANARY.encode()]) for name in ours))
+            self.versions = {name: version for name, (version, _) in zip(ours, answers, strict=True)}
+            if not member_names(self.versions):
+                self.failed("serves no member: point it at the folder from `tonedown models build`")
+        except InferenceServerException as error:
+            self.failed(f"answered {error.status()}")
+        except TryAgain:
+            pass
+
+    async def _call(self, model: str, texts: list[bytes]) -> tuple[int, list[Any]]:
+        column = InferInput("TEXT", [len(texts), 1], "BYTES")
+        column.set_data_from_numpy(numpy.array(texts, dtype=object).reshape(-1, 1))
+        try:
+            answer = await self.client.infer(model, [column], client_timeout=self.settings.triton_timeout * self._patience)
+        except InferenceServerException as error:
+            if "DEADLINE" in str(error.status()):
+                self._patience = min(2 * self._patience, 8)  # a server that is merely slow must get to finish
+            raise self.failed(f"answered {error.status()} for {model}") from None
+        self._on_answer()
+        return int(answer.as_numpy("VERSION")[0, 0]), [orjson.loads(row) for row in answer.as_numpy("RESULT")[:, 0]]
+
+    async def call(self, model: str, version: int, texts: list[bytes]) -> list[Any]:
+        self.calls += 1
+        try:
+            async with self._turns[model]:
+                if self.versions.get(model) != version:
+                    raise TryAgain("triton", self.trouble)
+                answered_by, results = await self._call(model, texts)
+        finally:
+            self.calls -= 1
+        if answered_by != version:
+            raise self.failed(f"now serves another version of {model}")
+        return results
+
+    def relax(self) -> None:
+        if not self.calls:
+            self._patience = max(self._patience // 2, 1)
+
+
+class Served:
+    """One server's models, as they were when the batch began."""
+
+    def __init__(self, server: _Server) -> None:
+        self._server = server
+        self.versions: Mapping[str, int] = server.versions
+
+    async def run(self, model: str, texts: Sequence[str]) -> list[Any]:
+        requests = _requests(texts, self._server.settings.triton_request_bytes)
+        answers = await asyncio.gather(*(self._server.call(model, self.versions[model], part) for part in requests))
+        return [result for answer in answers for result in answer]
+
+
+class Triton:
+    """Every address that the configured names resolve to is a server of its own, as behind a headless service."""
+
+    def __init__(self, settings: Settings, members_only: bool, on_answer: Callable[[], None] = lambda: None) -> None:
+        self._settings, self._members_only, self._on_answer = settings, members_only, on_answer
+        self._servers: dict[str, _Server] = {}
+        self._resolved_at = -float(_RESOLVE_SECONDS)
+        self._turn = 0
+
+    async def _resolve(self) -> None:
+        found = {}
+        for name in self._settings.triton_url.split(","):
+            host, _, port = name.rpartition(":")
+            try:
+                entries = await asyncio.get_running_loop().getaddrinfo(host.strip("[]"), port, type=socket.SOCK_STREAM)
+            except OSError:
+                continue
+            found |= {(f"[{ip}]:{port}" if ":" in str(ip) else f"{ip}:{port}"): host for *_, (ip, *_) in entries}
+        for address in found.keys() - self._servers.keys():
+            self._servers[address] = _Server(found[address], address, self._settings, self._on_answer)
+        for address in self._servers.keys() - found.keys() if found else ():
+            if (server := self._servers.get(address)) and not server.calls and not server.versions:
+                await self._servers.pop(address).client.close()
+
+    def _meet(self, server: _Server) -> asyncio.Task[None]:
+        if not server.probe or server.probe.done():
+            server.probe = asyncio.create_task(server.meet(self._members_only))
+        return server.probe
+
+    async def refresh(self) -> None:
+        """Ask idle servers again, so that readiness and versions stay true without traffic."""
+        for server in self._servers.values():
+            if not server.calls:
+                server.relax()
+                self._meet(server)
+        await self.pick()
+
+    async def pick(self) -> Served:
+        """The least busy server that works."""
+        if time.monotonic() - self._resolved_at > _RESOLVE_SECONDS or not self._servers:
+            self._resolved_at = time.monotonic()
+            await self._resolve()
+        servers = list(self._servers.values())
+        any_up = any(server.versions for server in servers)
+        due = [s for s in servers if not s.versions and (not any_up or time.monotonic() - s.tried_at > _REST_SECONDS)]
+        probes = {self._meet(server) for server in due}
+        while probes and not any(server.versions for server in servers):
+            _, probes = await asyncio.wait(probes, return_when=asyncio.FIRST_COMPLETED)
+        working = [server for server in servers if server.versions]
+        if not working:
+            raise TryAgain("triton", servers[0].trouble if servers else f"{self._settings.triton_url} does not resolve")
+        self._turn = (self._turn + 1) % len(working)
+        return Served(min(working[self._turn :] + working[: self._turn], key=lambda server: server.calls))
+
+    async def close(self) -> None:
+        for server in self._servers.values():
+            if server.probe:
+                server.probe.cancel()
+            await server.client.close()

@@ -1,0 +1,84 @@
+"""From texts to judgements: clean, cut into windows, score, average, apply the policy."""
+
+import asyncio
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from tonedown.detect.clean import clean
+from tonedown.detect.language import is_foreign
+from tonedown.detect.policy import Policy
+from tonedown.detect.scores import CLASSES, MemberScores, Scorer, mean
+from tonedown.detect.windows import windows
+from tonedown.messages import ClassScores, Decision, Label, Reason
+
+_STAND_IN = "something"  # what the members read in place of an allowed term
+_LONG = 2_000
+
+
+class Judgement(NamedTuple):
+    decision: Decision
+    label: Label | None
+    reasons: list[Reason]
+    scores: ClassScores | None
+    members: MemberScores
+
+
+UNSCORABLE = Judgement("review", None, ["unscorable"], None, {})
+_EMPTY = Judgement("allow", None, ["empty"], None, {})
+
+
+class _Prepared(NamedTuple):
+    windows: list[str]
+    reasons: list[Reason]
+
+
+class Detector:
+    def __init__(self, scorer: Scorer, policy: Policy) -> None:
+        self.scorer, self.policy = scorer, policy
+
+    async def judge(self, texts: Sequence[str]) -> list[Judgement]:
+        prepared = {}
+        for text in dict.fromkeys(texts):
+            prepared[text] = self._prepare(text)
+            if len(text) > _LONG:
+                await asyncio.sleep(0)  # let heartbeats through
+        distinct = list(dict.fromkeys(window for item in prepared.values() for window in item.windows))
+        scores = dict(zip(distinct, await self.scorer.score(distinct), strict=True))
+        judged = {text: self._decide([scores[w] for w in item.windows], item.reasons) for text, item in prepared.items()}
+        return [judged[text] for text in texts]
+
+    def _prepare(self, text: str) -> _Prepared:
+        cleaned = clean(text)
+        reasons: list[Reason] = ["unsupported_language"] if is_foreign(text, cleaned) else []
+        # An allowed term is hidden and the rest is scored, so that adding one to a post excuses nothing else.
+        if allowed := self.policy.allowed.find(cleaned):
+            edges = [0, *(edge for span in allowed for edge in span), len(cleaned)]
+            cleaned = _STAND_IN.join(cleaned[start:end] for start, end in zip(edges[::2], edges[1::2], strict=True))
+            reasons.append("allowlist")
+        if self.policy.blocked.find(cleaned):
+            reasons.append("blocklist")
+        return _Prepared(windows(cleaned) if cleaned else [], reasons)
+
+    def _severity(self, scores: ClassScores) -> tuple[int, float, float]:
+        """The severest label first, then the highest score for it. A borderline window beats one that is allowed."""
+        label = self.policy.label(scores)
+        band = 0.0 if label in self.policy.flag else max(self.policy.into_band(scores), 0.0)
+        return CLASSES.index(label), band, scores[label]
+
+    def _decide(self, scored: list[MemberScores | None], found: list[Reason]) -> Judgement:
+        if not scored:
+            return _EMPTY
+        averaged = [(mean(members), members) for members in scored if members]
+        if len(averaged) < len(scored):
+            return UNSCORABLE
+        scores, members = max(averaged, key=lambda pair: self._severity(pair[0])) if scored[1:] else averaged[0]
+        label = self.policy.label(scores)
+        reasons: list[Reason] = found if label == "neutral" else [label, *found]
+        decision: Decision = "allow"
+        if label in self.policy.flag or "blocklist" in reasons:
+            decision = "flag"
+        elif self.policy.into_band(scores) >= 0:
+            decision, reasons = "review", [*reasons, "borderline"]
+        elif "unsupported_language" in reasons:
+            decision = self.policy.unsupported_language
+        return Judgement(decision, label, reasons, scores, members)

@@ -1,0 +1,28 @@
+"""Find a platform's own terms in cleaned text: whole words and phrases, in any case."""
+
+import re
+from collections.abc import Iterable
+
+from tonedown.detect.clean import clean
+
+_TOKEN = re.compile(r"\w+|[^\w\s]")
+
+
+class Terms:
+    def __init__(self, terms: Iterable[str]) -> None:
+        self._phrases = {tuple(_TOKEN.findall(clean(term).lower())) for term in terms}
+        self._lengths = sorted({len(phrase) for phrase in self._phrases}, reverse=True)
+
+    def find(self, cleaned: str) -> list[tuple[int, int]]:
+        """Where the terms stand, longest first at each place, with no overlaps."""
+        if not self._phrases:
+            return []
+        tokens = list(_TOKEN.finditer(cleaned))
+        words = tuple(token[0].lower() for token in tokens)
+        found, index = [], 0
+        while index < len(words):
+            fitting = (n for n in self._lengths if index + n <= len(words) and words[index : index + n] in self._phrases)
+            if length := next(fitting, 0):
+                found.append((tokens[index].start(), tokens[index + length - 1].end()))
+            index += length or 1
+        return found

@@ -1,0 +1,112 @@
+"""Start Apache Kafka, Redis and Triton on loopback."""
+
+import importlib.util
+import os
+import shutil
+import subprocess
+import sys
+import sysconfig
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+
+from tonedown.errors import Fatal
+from tonedown.local.child import HOST, Child, free_port, listening
+from tonedown.local.programs import kafka_jars, program
+
+_CLUSTER_ID = "dG9uZWRvd24tbG9jYWwtMQ"
+_JAVA_OPTIONS = ["-Xmx768m", "-XX:+UseSerialGC", "-XX:-UsePerfData", "-Djava.net.preferIPv4Stack=true"]
+# Several models share the cores, so a thread with nothing to do must sleep; and freed memory is kept for reuse.
+TRITON_ENVIRONMENT = {
+    "OMP_WAIT_POLICY": "PASSIVE",
+    "MALLOC_MMAP_THRESHOLD_": "33554432",
+    "MALLOC_TRIM_THRESHOLD_": "134217728",
+}
+
+
+def kafka(port: int, folder: Path, cache: Path, extra: Mapping[str, str] | None = None) -> Child:
+    """One KRaft node. `extra` overrides its properties; `listeners` there adds to its own."""
+    controller, extra = free_port(), dict(extra or {})
+    clients = ",".join(filter(None, [f"PLAINTEXT://{HOST}:{port}", extra.pop("listeners", "")]))
+    properties = {
+        "process.roles": "broker,controller",
+        "node.id": 1,
+        "controller.quorum.voters": f"1@{HOST}:{controller}",
+        "controller.listener.names": "CONTROLLER",
+        "listeners": f"{clients},CONTROLLER://{HOST}:{controller}",
+        "advertised.listeners": clients,
+        "log.dirs": "".join(c if c.isascii() else f"\\u{ord(c):04x}" for c in str(folder / "kafka")),
+        "auto.create.topics.enable": "false",
+        "group.initial.rebalance.delay.ms": 0,
+        "broker.heartbeat.interval.ms": 500,
+        "broker.session.timeout.ms": 6000,
+        "log.cleaner.dedupe.buffer.size": 8 << 20,
+        "log.index.size.max.bytes": 1 << 20,
+        "offsets.topic.num.partitions": 1,
+        "offsets.topic.replication.factor": 1,
+        "transaction.state.log.num.partitions": 1,
+        "transaction.state.log.replication.factor": 1,
+        "transaction.state.log.min.isr": 1,
+        **extra,
+    }
+    file = folder / "kafka.properties"
+    file.write_text("".join(f"{name}={value}\n" for name, value in properties.items()))
+    java = [str(program("java", cache)), *_JAVA_OPTIONS, "-XX:TieredStopAtLevel=1", "-cp", f"{kafka_jars(cache)}/*"]
+    if not (folder / "kafka" / "meta.properties").exists():
+        command = [*java, "kafka.tools.StorageTool", "format", "--cluster-id", _CLUSTER_ID, "--config", str(file)]
+        done = subprocess.run(command, capture_output=True, text=True)
+        if done.returncode:
+            raise Fatal(f"cannot format {folder / 'kafka'} for Kafka: {done.stderr.strip().splitlines()[-1]}")
+    quiet = "-Dorg.slf4j.simpleLogger.defaultLogLevel=warn"
+    return Child("Kafka", [*java, quiet, "kafka.Kafka", file], folder, lambda: listening(port))
+
+
+def redis(port: int, folder: Path, cache: Path, extra: Sequence[str] = ()) -> Child:
+    options = ["--bind", HOST, "--port", str(port), "--dir", str(folder), "--save", "", "--appendonly", "no"]
+    options += ["--maxmemory", "256mb", "--maxmemory-policy", "allkeys-lru", *extra]
+    return Child("Redis", [program("redis-server", cache), *options], folder, lambda: listening(port))
+
+
+def triton_home() -> Path:
+    """Where NVIDIA's wheel keeps the server."""
+    package = importlib.util.find_spec("pytriton")
+    if not package or not package.origin:
+        raise Fatal("the local stack needs Linux, Python 3.11 or 3.12, and `pip install 'tonedown[local]'`")
+    return Path(package.origin).parent / "tritonserver"
+
+
+class Triton(Child):
+    def __init__(self, port: int, repository: Path, folder: Path, extra: Sequence[str] = ()) -> None:
+        home, backends = triton_home(), folder / "backends"
+        shutil.copytree(home / "backends", backends, dirs_exist_ok=True)
+        python = f"{sys.version_info.major}.{sys.version_info.minor}"
+        shutil.copy(home / "python_backend_stubs" / python / "triton_python_backend_stub", backends / "python")
+        libraries = [sysconfig.get_config_var("LIBDIR"), home.parents[1] / "nvidia_pytriton.libs"]
+        environment = TRITON_ENVIRONMENT | {
+            "LD_LIBRARY_PATH": os.pathsep.join(map(str, filter(None, [*libraries, os.environ.get("LD_LIBRARY_PATH")]))),
+            "PYTHONHOME": sys.base_prefix,
+            "PYTHONPATH": os.pathsep.join([str(Path(__file__).parents[2]), *filter(None, sys.path[1:])]),
+        }
+        self.metrics_port = free_port()
+        self._memory = f"tonedown_{os.getpid()}_{port}_"
+        command = [
+            str(home / "bin" / "tritonserver"),
+            f"--model-repository={repository}",
+            f"--backend-directory={backends}",
+            f"--backend-config=python,shm-region-prefix-name={self._memory}",
+            "--backend-config=python,stub-timeout-seconds=300",
+            f"--grpc-address={HOST}",
+            f"--grpc-port={port}",
+            f"--metrics-address={HOST}",
+            f"--metrics-port={self.metrics_port}",
+            "--allow-http=false",
+            "--disable-auto-complete-config",
+            "--model-load-thread-count=8",
+            "--exit-timeout-secs=5",
+            *extra,
+        ]
+        super().__init__("Triton", command, folder, lambda: listening(port), environment)
+
+    def stop(self, seconds: float = 15) -> None:
+        super().stop(seconds)
+        for region in Path("/dev/shm").glob(f"{self._memory}*"):
+            region.unlink(missing_ok=True)

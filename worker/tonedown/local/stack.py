@@ -1,0 +1,90 @@
+"""The whole local stack: the three servers, the topics and the workers."""
+
+import asyncio
+import contextlib
+import sys
+import urllib.request
+from collections.abc import Iterator
+from pathlib import Path
+from urllib.parse import urlsplit
+
+from filelock import FileLock, Timeout
+
+from tonedown.clients import topics
+from tonedown.detect.policy import Policy
+from tonedown.errors import Fatal
+from tonedown.local import servers
+from tonedown.local.child import HOST, Child, free_port, require_free
+from tonedown.serving import repository
+from tonedown.settings import Settings
+
+
+def _port(address: str, server: str, variable: str) -> int:
+    parts = urlsplit(address if "://" in address else f"//{address}")
+    if "," in address or parts.hostname not in (HOST, "localhost"):
+        raise Fatal(f"{variable} must be one address on {HOST}, where the local stack listens")
+    port = parts.port or 6379
+    require_free(port, server, variable)
+    return port
+
+
+def answers(port: int, route: str) -> bool:
+    try:
+        with urllib.request.build_opener(urllib.request.ProxyHandler({})).open(f"http://{HOST}:{port}/{route}", timeout=2):
+            return True
+    except OSError:
+        return False
+
+
+def worker(name: str, role: str, folder: Path, environment: dict[str, str]) -> Child:
+    port = int(environment.get("TONEDOWN_HTTP_PORT") or free_port())
+    command = [sys.executable, "-m", "tonedown", "worker", "--role", role]
+    environment = environment | {"TONEDOWN_HTTP_HOST": HOST, "TONEDOWN_HTTP_PORT": str(port)}
+    return Child(name, command, folder, lambda: answers(port, "readyz"), environment)
+
+
+@contextlib.contextmanager
+def running(settings: Settings, folder: Path, workers: int, roles: tuple[str, ...] = ("classify", "rewrite")) -> Iterator[list[Child]]:
+    """Yields once every part is ready. The workers take their other settings from the environment."""
+    folder = folder.resolve()
+    redis_url = settings.redis_url.get_secret_value()
+    kafka_port = _port(settings.brokers, "Kafka", "TONEDOWN_BROKERS")
+    triton_port = _port(settings.triton_url, "Triton", "TONEDOWN_TRITON_URL")
+    redis_port = None if redis_url == "off" else _port(redis_url, "Redis", "TONEDOWN_REDIS_URL")
+    servers.triton_home()
+    Policy.load(settings.policy)
+    folder.mkdir(parents=True, exist_ok=True)
+    children: list[Child] = []
+    with contextlib.ExitStack() as stack:
+
+        def keep(child: Child) -> Child:
+            children.append(child)
+            stack.callback(child.stop)
+            return child
+
+        try:
+            stack.enter_context(FileLock(folder / ".lock", timeout=0))
+        except Timeout:
+            raise Fatal(f"another stack is using {folder}: choose another --data-dir") from None
+        models = repository.build(settings)
+        print("Starting Kafka, Redis and Triton", file=sys.stderr)
+        keep(servers.Triton(triton_port, models, folder))
+        if redis_port:
+            keep(servers.redis(redis_port, folder, settings.cache_dir))
+        keep(servers.kafka(kafka_port, folder, settings.cache_dir)).wait_ready()
+        asyncio.run(topics.create(settings))
+        addresses = {"BROKERS": settings.brokers, "TRITON_URL": settings.triton_url, "REDIS_URL": redis_url}
+        environment = {f"TONEDOWN_{name}": value for name, value in addresses.items()}
+        for number in range(1, workers + 1):
+            for role in roles:
+                keep(worker(f"{role}-{number}", role, folder, environment))
+        for child in children:
+            child.wait_ready()
+        yield children
+
+
+def on_free_ports(settings: Settings) -> Settings:
+    """For a stack that must not meet another one."""
+    redis_url = type(settings.redis_url)(f"redis://{HOST}:{free_port()}/0")
+    addresses = {"brokers": f"{HOST}:{free_port()}", "triton_url": f"{HOST}:{free_port()}", "redis_url": redis_url}
+    return settings.model_copy(update=addresses)

@@ -1,0 +1,92 @@
+"""The messages that Tonedown publishes. The JSON Schemas in docs/schemas are generated from these types."""
+
+from typing import Any, Literal, NotRequired
+
+from typing_extensions import TypedDict
+
+SCHEMA: Literal[1] = 1
+
+Label = Literal["neutral", "offensive", "hate"]
+Decision = Literal["allow", "review", "flag"]
+Reason = Literal[
+    "hate", "offensive", "borderline", "empty", "unscorable", "unsupported_language", "blocklist", "allowlist"
+]
+Refusal = Literal["message_is_the_harm", "meaning_lost", "still_flagged", "too_long", "timeout", "expired"]
+
+
+class Source(TypedDict):
+    """Where the post was read. The timestamp is the record's, in milliseconds."""
+
+    topic: str
+    partition: int
+    offset: int
+    timestamp: int
+
+
+class ClassScores(TypedDict):
+    neutral: float
+    offensive: float
+    hate: float
+
+
+class Verdict(TypedDict):
+    """One for every post. `label` and `scores` are null where no model ran."""
+
+    schema: Literal[1]
+    verdict_id: str
+    id: str
+    moderated_at: str
+    source: Source
+    decision: Decision
+    label: Label | None
+    reasons: list[Reason]
+    scores: ClassScores | None
+    members: dict[str, ClassScores]
+    model: str
+    policy: str
+    post: NotRequired[Any]
+
+
+class Flagged(Verdict):
+    """Internal: a verdict with its text in place of its post."""
+
+    text: str
+
+
+class Edit(TypedDict):
+    """Offsets count Unicode code points of the original text."""
+
+    start: int
+    end: int
+    replacement: str
+
+
+class Span(TypedDict):
+    """Words that offend. Offsets count Unicode code points of the original text."""
+
+    start: int
+    end: int
+    score: float
+
+
+class Outcome(TypedDict):
+    status: Literal["suggested", "no_safe_rewrite"]
+    reason: Refusal | None
+    suggestion: str | None
+    edits: list[Edit]
+    spans: list[Span]
+    strategy: str | None
+    scores: ClassScores | None
+    similarity: float | None
+
+
+class Rewrite(Outcome):
+    """One for every flagged post. Applying `edits` to `text` gives `suggestion`."""
+
+    schema: Literal[1]
+    verdict_id: str
+    id: str
+    source: Source
+    text: str
+    model: str
+    policy: str

@@ -1,0 +1,29 @@
+"""Every metric. No label holds anything that a user wrote."""
+
+from prometheus_client import Counter, Gauge, Histogram, disable_created_metrics
+
+disable_created_metrics()  # type: ignore[no-untyped-call]
+
+_SECONDS = (0.001, 0.005, 0.025, 0.1, 0.25, 0.5, 1, 2.5, 5, 15, 60)
+
+VERDICTS = Counter("tonedown_verdicts", "Verdicts delivered", ["decision"])
+SCORES = Histogram(
+    "tonedown_score", "Scores of up to 16 posts a batch", ["label"], buckets=[n / 10 for n in range(1, 11)]
+)
+REWRITES = Counter("tonedown_rewrites", "Rewrites delivered: `suggested`, or the reason for none", ["outcome"])
+DEAD_LETTERS = Counter("tonedown_dead_letters", "Dead letters delivered", ["code"])
+PASSED = Counter("tonedown_passed_over", "Records that need no verdict: `tombstone` or `skipped`", ["kind"])
+MISSED = Counter("tonedown_missed_records", "Offsets that retention deleted before the group read them", ["topic"])
+LAG = Gauge("tonedown_lag_records", "Records not yet finished on this worker's partitions", ["topic"])
+OLDEST = Gauge("tonedown_oldest_waiting_seconds", "Age of the oldest record in this worker's hands", ["topic"])
+BATCH_SIZE = Histogram("tonedown_batch_records", "Records a batch", ["topic"], buckets=(1, 4, 16, 64, 256, 1024))
+STAGE = Histogram("tonedown_stage_seconds", "Time a batch spends in each stage", ["stage"], buckets=_SECONDS)
+CACHE = Counter("tonedown_cache_lookups", "Cache lookups: `hit` or `miss`", ["kind", "result"])
+RETRIES = Counter("tonedown_retries", "Attempts that failed and were made again", ["service"])
+SERVICE_UP = Gauge("tonedown_service_up", "Whether the last call to a service worked", ["service"])
+
+# A series that starts at zero lets `increase` see its first event.
+for _decision in ("allow", "review", "flag"):
+    VERDICTS.labels(_decision)
+for _service in ("kafka", "triton"):
+    RETRIES.labels(_service)

@@ -1,0 +1,25 @@
+"""The one interface to the models, whether Triton hosts them or this process does."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any, Protocol
+
+MEMBER_PREFIX = "member-"
+CANARY = "hello"  # a text that every working model can take
+
+
+def member_model(position: int, name: str) -> str:
+    return f"{MEMBER_PREFIX}{position}-{name}"
+
+
+def member_names(models: Mapping[str, int]) -> dict[str, str]:
+    """Each member's model and its name, in the members file's order."""
+    return {model: model.split("-", 2)[2] for model in sorted(models) if model.startswith(MEMBER_PREFIX)}
+
+
+class Models(Protocol):
+    @property
+    def versions(self) -> Mapping[str, int]:
+        """Each model's name, with a hash of its weights, options and precision."""
+
+    async def run(self, model: str, texts: Sequence[str]) -> list[Any]:
+        """One result a text, or None for a text that makes the model fail. Raises `TryAgain`."""

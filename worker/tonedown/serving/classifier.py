@@ -1,0 +1,63 @@
+"""A member: texts in, the three classes' calibrated probabilities out."""
+
+from collections.abc import Callable, Sequence
+from pathlib import Path
+
+import torch
+from torch import Tensor
+from torch.nn import functional
+
+from tonedown.detect.scores import CLASSES
+from tonedown.serving import encoder
+from tonedown.serving.engine import Engine
+
+_Logits = Callable[[list[list[int]]], Tensor]
+
+
+class Classifier(Engine):
+    def __init__(self, folder: Path, device: str) -> None:
+        super().__init__(folder, device)
+        self._logits = self._own_forward() if encoder.supports(self.config) else self._library_forward()
+        self._adds_to = torch.tensor([[float(own == name) for name in CLASSES] for own in self.options["classes"]])
+        self._bias = torch.tensor(self.options["bias"])
+
+    def _own_forward(self) -> _Logits:
+        encode, head = self.load_encoder()
+        names = ("bert.pooler.dense", "classifier")
+        if self.config["model_type"] != "bert":
+            names = ("classifier.dense", "classifier.out_proj")
+        hidden, out = ((head[f"{name}.weight"], head[f"{name}.bias"]) for name in names)
+        return lambda tokens: functional.linear(functional.linear(encode(tokens, True).float(), *hidden).tanh(), *out)
+
+    def _library_forward(self) -> _Logits:
+        from transformers import AutoModelForSequenceClassification
+
+        self.precision = self.precision.replace("int8", "fp32")
+        model = AutoModelForSequenceClassification.from_pretrained(self.folder, dtype=encoder.dtype_of(self.precision))
+        model.to(self.device)
+
+        def logits(tokens: list[list[int]]) -> Tensor:
+            rows = [torch.tensor(row, device=self.device) for row in tokens]
+            ids = torch.nn.utils.rnn.pad_sequence(rows, True, model.config.pad_token_id or 0)
+            mask = torch.nn.utils.rnn.pad_sequence([torch.ones_like(row) for row in rows], True)
+            result: Tensor = model(input_ids=ids, attention_mask=mask).logits.float()
+            return result
+
+        return logits
+
+    def _run(self, texts: Sequence[str]) -> list[list[float]]:
+        tokens = self.tokens(texts)
+        logits = torch.empty(len(texts), len(self._adds_to))
+        for batch in self.batches(tokens):
+            logits[batch] = self._logits([tokens[index] for index in batch]).cpu()
+        if not logits.isfinite().all():
+            raise ArithmeticError("a score is not a number")
+        return self._to_classes(logits / self.options["temperature"] + self._bias).tolist()
+
+    def _to_classes(self, logits: Tensor) -> Tensor:
+        if not self.options["multi_label"]:
+            return logits.softmax(dim=1) @ self._adds_to
+        # Independent labels overlap, so each class takes its strongest, and hate counts before offence.
+        _, offensive, hate = (logits.sigmoid()[:, :, None] * self._adds_to).amax(dim=1).T
+        abusive = torch.maximum(offensive, hate)
+        return torch.stack([1 - abusive, abusive - hate, hate], dim=1)

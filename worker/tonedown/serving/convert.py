@@ -1,0 +1,64 @@
+"""Download a base model, merge its adapter, and save it in the form that its engine reads."""
+
+from pathlib import Path
+from typing import Any
+
+import transformers
+from transformers import AutoConfig, AutoModelForSequenceClassification, AutoTokenizer
+
+from tonedown.detect.scores import CLASSES
+from tonedown.errors import Fatal
+from tonedown.serving.members import Member, Weights
+
+
+def pretrained(auto: Any, weights: Weights, **options: Any) -> Any:
+    """Load without running a model's own code. Errors name the model."""
+    transformers.logging.set_verbosity_error()  # type: ignore[no-untyped-call]
+    try:
+        return auto.from_pretrained(weights.model, revision=weights.revision, trust_remote_code=False, **options)
+    except (OSError, ValueError) as error:
+        raise Fatal(f"{weights.name}: cannot load {weights.model}: {str(error).splitlines()[0]}") from None
+
+
+def _merged(auto: Any, weights: Weights, **options: Any) -> Any:
+    model, report = pretrained(auto, weights, use_safetensors=True, output_loading_info=True, **options)
+    if weights.adapter:
+        from peft import PeftModel
+
+        return PeftModel.from_pretrained(model, str(weights.adapter), torch_device="cpu").merge_and_unload()
+    if any("classifier" in name or "score" in name for name in report["missing_keys"]):
+        raise Fatal(f"{weights.name}: {weights.model} has no trained classifier head, so it needs an adapter")
+    return model
+
+
+def _member(member: Member, folder: Path) -> dict[str, Any]:
+    own_head = {"id2label": dict(enumerate(CLASSES))} if member.adapter and not member.labels else {}
+    config = pretrained(AutoConfig, member, **own_head)
+    names = [config.id2label[index] for index in range(config.num_labels)]
+    multi_label = config.problem_type == "multi_label_classification" or len(names) == 1
+    mapped = {name: name for name in CLASSES} | {name.lower(): own for name, own in member.labels.items()}
+    classes = [mapped.get(name.lower()) for name in names]
+    unknown = {name.lower() for name in member.labels} - {name.lower() for name in names}
+    if unknown or not any(classes) or (None in classes and not multi_label):
+        raise Fatal(f"{member.name}: `labels` must map the model's labels, which are {', '.join(names)}")
+    if len(member.bias) not in (0, len(names)):
+        raise Fatal(f"{member.name}: `bias` needs {len(names)} numbers, one for each of the model's labels")
+    _merged(AutoModelForSequenceClassification, member, config=config).half().save_pretrained(folder)
+    bias = member.bias or [0.0] * len(names)
+    return {"classes": classes, "multi_label": multi_label, "temperature": member.temperature, "bias": bias}
+
+
+_CONVERTERS: dict[str, Any] = {"member": _member}
+
+
+def convert(kind: str, weights: Weights, folder: Path) -> dict[str, Any]:
+    """Returns the engine's options."""
+    transformers.logging.disable_progress_bar()  # type: ignore[no-untyped-call]
+    from huggingface_hub.utils.tqdm import enable_progress_bars
+
+    enable_progress_bars()  # downloads only
+    options: dict[str, Any] = _CONVERTERS[kind](weights, folder)
+    tokenizer = pretrained(AutoTokenizer, weights)
+    tokenizer.backend_tokenizer.save(str(folder / "tokenizer.json"))
+    # Adapters are trained with a space first, so that a text's first word gets the tokens that it has elsewhere.
+    return options | {"prefix": " " if weights.adapter else "", "max_tokens": min(tokenizer.model_max_length, 512)}

@@ -1,0 +1,120 @@
+"""BERT's and RoBERTa's forward pass, for inference only.
+
+It differs from the library's in four ways that save time: padding never reaches a matrix product, the products can
+run in int8, a classifier's last layer handles one token, and loading it does not import transformers.
+"""
+
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import torch
+from torch import Tensor
+from torch.nn import functional
+
+from tonedown.serving.int8 import Product
+
+MODEL_TYPES = ("bert", "roberta", "xlm-roberta")
+_DTYPES = {"fp16": torch.float16, "bf16": torch.bfloat16, "fp32": torch.float32, "int8": torch.float32}
+
+
+def supports(config: dict[str, Any]) -> bool:
+    usual = config.get("position_embedding_type", "absolute") == "absolute" and not config.get("is_decoder")
+    return config["model_type"] in MODEL_TYPES and config["hidden_act"] == "gelu" and usual
+
+
+def dtype_of(precision: str) -> torch.dtype:
+    return _DTYPES[precision]
+
+
+class _Linear:
+    def __init__(self, weight: Tensor, bias: Tensor) -> None:
+        self._weight, self._bias = weight, bias
+        self._product: Product | None = None
+        self.quantise_next = False
+
+    def __call__(self, rows: Tensor) -> Tensor:
+        if self._product:
+            return self._product(rows, self._bias)
+        result = functional.linear(rows, self._weight, self._bias)
+        if self.quantise_next:
+            self._product, self._weight = Product(self._weight, rows.abs().amax(dim=0)), torch.empty(0)
+        return result
+
+
+class _Layer:
+    def __init__(self, take: Callable[[str], Tensor], config: dict[str, Any]) -> None:
+        def linear(*names: str) -> _Linear:
+            return _Linear(*(torch.cat([take(f"{name}.{part}") for name in names]) for part in ("weight", "bias")))
+
+        self.linears = (
+            linear("attention.self.query"),
+            linear("attention.self.key", "attention.self.value"),
+            linear("attention.output.dense"),
+            linear("intermediate.dense"),
+            linear("output.dense"),
+        )
+        self._norms = [
+            ((config["hidden_size"],), take(f"{name}.weight"), take(f"{name}.bias"), config["layer_norm_eps"])
+            for name in ("attention.output.LayerNorm", "output.LayerNorm")
+        ]
+        self._heads = config["num_attention_heads"]
+
+    def __call__(self, states: Tensor, grid: Tensor, mask: Tensor | None, real: Tensor, first_only: bool) -> Tensor:
+        """`states` has a row a token. `grid` gives each text's rows, padded; `real` picks the tokens back out of it."""
+        query, key_value, merge, widen, narrow = self.linears
+
+        def by_head(rows: Tensor, heads: int) -> Tensor:
+            return rows.view(len(grid), -1, heads, states.shape[1] // self._heads).transpose(1, 2)
+
+        def padded(rows: Tensor) -> Tensor:
+            return rows if mask is None else rows.index_select(0, grid.view(-1))
+
+        keys, values = by_head(padded(key_value(states)), 2 * self._heads).chunk(2, dim=1)
+        if first_only:
+            states = states[grid[:, 0]]
+        queries = by_head(query(states) if first_only else padded(query(states)), self._heads)
+        seen = functional.scaled_dot_product_attention(queries, keys, values, mask).transpose(1, 2).flatten(2).flatten(0, 1)
+        if mask is not None and not first_only:
+            seen = seen.index_select(0, real)
+        states = functional.layer_norm(merge(seen).add_(states), *self._norms[0])
+        return functional.layer_norm(narrow(functional.gelu(widen(states))).add_(states), *self._norms[1])
+
+
+class Encoder:
+    def __init__(self, config: dict[str, Any], weights: dict[str, Tensor], device: str, precision: str) -> None:
+        prefix = next(name for name in weights if name.endswith("word_embeddings.weight")).split("embeddings.")[0]
+
+        def under(folder: str) -> Callable[[str], Tensor]:
+            return lambda name: weights[f"{prefix}{folder}.{name}"].to(device, dtype_of(precision))
+
+        embedding = under("embeddings")
+        self._words = weights[f"{prefix}embeddings.word_embeddings.weight"].to(device)
+        first_position = 0 if config["model_type"] == "bert" else config["pad_token_id"] + 1
+        self._places = embedding("position_embeddings.weight")[first_position:]
+        self._places = self._places + embedding("token_type_embeddings.weight")[0]
+        scale, shift = embedding("LayerNorm.weight"), embedding("LayerNorm.bias")
+        self._norm = ((config["hidden_size"],), scale, shift, config["layer_norm_eps"])
+        self._layers = [_Layer(under(f"encoder.layer.{n}"), config) for n in range(config["num_hidden_layers"])]
+        self._device = device
+
+    def quantise(self, sample: Sequence[list[int]]) -> None:
+        """Go over to int8. The sample shows which of each product's inputs hold outliers."""
+        for layer in self._layers:
+            for linear in layer.linears:
+                linear.quantise_next = True
+        self(sample)
+
+    def __call__(self, texts: Sequence[list[int]], first_only: bool = False) -> Tensor:
+        """A row for each token of each text in turn, or for each text's first token."""
+        lengths = torch.tensor([len(tokens) for tokens in texts])
+        places = torch.arange(int(lengths.max())).expand(len(texts), -1)
+        present = places < lengths[:, None]
+        grid = ((lengths.cumsum(0) - lengths)[:, None] + places * present).to(self._device)
+        mask = None if present.all() else present[:, None, None, :].to(self._device)
+        real = present.view(-1).nonzero()[:, 0].to(self._device)
+        tokens = torch.tensor([token for text in texts for token in text], device=self._device)
+        states = self._places[places[present].to(self._device)].add_(self._words[tokens])
+        states = functional.layer_norm(states, *self._norm)
+        for layer in self._layers:
+            states = layer(states, grid, mask, real, first_only and layer is self._layers[-1])
+        return states

@@ -1,0 +1,92 @@
+"""What every engine shares: a built folder, a precision, batches by length, and isolating a text that fails."""
+
+import json
+from abc import ABC, abstractmethod
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import Any
+
+import torch
+from safetensors.torch import load_file
+from tokenizers import Tokenizer
+
+from tonedown.digest import digest
+from tonedown.errors import Fatal
+from tonedown.models import CANARY
+from tonedown.serving import int8
+from tonedown.serving.encoder import Encoder
+
+_VERSION = 1  # part of every model's version: raise it with any change to the engines' arithmetic
+_TOKEN_BUDGET = {"cpu": 768, "cuda": 32_768}  # a CPU is fastest while a batch's activations fit its cache
+_SAMPLE = Path(__file__).with_name("sample.txt")
+
+
+def _precision(wanted: str, device: str) -> str:
+    if device != "cpu":
+        return "fp16"
+    if wanted == "int8" and not int8.available():
+        raise Fatal("TONEDOWN_PRECISION: int8 needs an x86 CPU with AVX2")
+    return wanted if wanted != "auto" else "int8" if int8.available() else "fp32"
+
+
+class Engine(ABC):
+    def __init__(self, folder: Path, device: str) -> None:
+        self.folder, self.device = folder, device
+        self.options: dict[str, Any] = json.loads((folder / "engine.json").read_bytes())
+        self.config: dict[str, Any] = json.loads((folder / "config.json").read_bytes())
+        self.precision = _precision(self.options["precision"], device)
+        self.tokenizer = Tokenizer.from_file(str(folder / "tokenizer.json"))
+        self.tokenizer.no_padding()
+        self.tokenizer.enable_truncation(self.options["max_tokens"])
+        self.tokenizer.encode_special_tokens = True  # "</s>" in a post is text
+
+    @property
+    def version(self) -> int:
+        bits = int8.weight_bits() if self.precision == "int8" else None
+        return int(digest(_VERSION, self.options["fingerprint"], self.precision, bits, size=7), 16)
+
+    @abstractmethod
+    def _run(self, texts: Sequence[str]) -> list[Any]: ...
+
+    @torch.inference_mode()
+    def run(self, texts: Sequence[str]) -> list[Any]:
+        """One result a text. A text that fails alone, while the model works, gets None."""
+        try:
+            return self._run(texts) if texts else []
+        except Exception:
+            self._run([CANARY])
+            if len(texts) == 1:
+                return self._last_try(texts)
+            return self.run(texts[: len(texts) // 2]) + self.run(texts[len(texts) // 2 :])
+
+    def _last_try(self, texts: Sequence[str]) -> list[Any]:
+        try:
+            return self._run(texts)
+        except (MemoryError, torch.OutOfMemoryError):
+            raise  # the machine's fault, not the text's
+        except Exception:
+            return [None]
+
+    def tokens(self, texts: Sequence[str]) -> list[list[int]]:
+        prefixed = [self.options["prefix"] + text for text in texts]
+        return [encoding.ids for encoding in self.tokenizer.encode_batch_fast(prefixed)]
+
+    def batches(self, tokens: Sequence[list[int]]) -> Iterator[list[int]]:
+        """The texts' indices, by length, in batches filled to the token budget."""
+        budget = _TOKEN_BUDGET[torch.device(self.device).type]
+        batch: list[int] = []
+        for index in sorted(range(len(tokens)), key=lambda index: len(tokens[index])):
+            if batch and (len(batch) + 1) * len(tokens[index]) > budget:
+                yield batch
+                batch = []
+            batch.append(index)
+        yield batch
+
+    def load_encoder(self) -> tuple[Encoder, dict[str, torch.Tensor]]:
+        """The encoder, and the weights of the head on top of it in fp32."""
+        weights = load_file(self.folder / "model.safetensors")
+        encoder = Encoder(self.config, weights, self.device, self.precision)
+        if self.precision == "int8":
+            encoder.quantise(self.tokens(_SAMPLE.read_text(encoding="utf-8").splitlines()))
+        head = {name: w for name, w in weights.items() if "classifier." in name or "pooler." in name}
+        return encoder, {name: weight.to(self.device, torch.float32) for name, weight in head.items()}

@@ -1,0 +1,94 @@
+"""Write the Triton model repository, and leave alone what is already up to date."""
+
+import hashlib
+import json
+import shutil
+import sys
+import tempfile
+from pathlib import Path
+from typing import NamedTuple
+
+from filelock import FileLock
+
+from tonedown.digest import digest
+from tonedown.errors import Fatal
+from tonedown.models import member_model
+from tonedown.serving import members
+from tonedown.serving.members import Weights
+from tonedown.settings import Settings
+
+_FORMAT = 1
+_PACKAGE = Path(__file__).parents[1]
+# A wheel carries the templates inside the package; a checkout has them at its root.
+_TEMPLATES = next(path for root in (_PACKAGE, *_PACKAGE.parents) if (path := root / "triton_models").is_dir())
+
+
+class _Plan(NamedTuple):
+    kind: str
+    weights: Weights
+    fingerprint: str
+
+
+def _contents(folder: Path) -> list[str]:
+    hashes = []
+    for path in sorted(folder.iterdir()):
+        if path.suffix in (".json", ".safetensors", ".bin", ".txt", ".model"):
+            with path.open("rb") as file:
+                hashes.append(hashlib.file_digest(file, "sha256").hexdigest())
+    return hashes
+
+
+def _plan(kind: str, weights: Weights, precision: str) -> _Plan:
+    """The fingerprint holds contents and not paths, so that every machine gives the same models the same version."""
+    if weights.adapter and not (weights.adapter / "adapter_model.safetensors").exists():
+        raise Fatal(f"{weights.name}: {weights.adapter} holds no adapter_model.safetensors")
+    model = _contents(Path(weights.model)) if Path(weights.model).is_absolute() and Path(weights.model).is_dir() else weights.model
+    adapter = weights.adapter and _contents(weights.adapter)
+    options = weights.model_dump(exclude={"model", "adapter"})
+    return _Plan(kind, weights, digest(_FORMAT, kind, model, adapter, options, precision))
+
+
+def _plans(settings: Settings) -> dict[str, _Plan]:
+    return {
+        member_model(position, member.name): _plan("member", member, settings.precision)
+        for position, member in enumerate(members.read(settings.members), start=1)
+    }
+
+
+def _built(repository: Path) -> dict[str, str]:
+    found = repository.glob("*/1/engine.json")
+    return {path.parents[1].name: json.loads(path.read_bytes())["fingerprint"] for path in found}
+
+
+def _write(plan: _Plan, precision: str, target: Path) -> None:
+    from tonedown.serving.convert import convert  # slow to import, and seldom needed
+
+    print(f"Building {plan.weights.name} from {plan.weights.model}", file=sys.stderr)
+    with tempfile.TemporaryDirectory(prefix=".build-", dir=target.parent) as scratch:
+        draft = shutil.copytree(_TEMPLATES / plan.kind, Path(scratch, target.name))
+        options = convert(plan.kind, plan.weights, draft / "1")
+        options |= {"kind": plan.kind, "fingerprint": plan.fingerprint, "precision": precision}
+        (draft / "1" / "engine.json").write_text(json.dumps(options))
+        for path in draft.rglob("*.safetensors"):
+            path.chmod(0o644)  # Triton may run as another user
+        shutil.rmtree(target, ignore_errors=True)
+        draft.rename(target)
+
+
+def build(settings: Settings) -> Path:
+    plans = _plans(settings)
+    wanted = {name: plan.fingerprint for name, plan in plans.items()}
+    repository = settings.model_dir or settings.cache_dir / "models" / digest(wanted)
+    if _built(repository) == wanted:
+        return repository
+    repository.mkdir(parents=True, exist_ok=True)
+    with FileLock(repository / ".lock"):
+        built = _built(repository)
+        for leftover in repository.glob(".build-*"):
+            shutil.rmtree(leftover)
+        for name, plan in plans.items():
+            if built.get(name) != plan.fingerprint:
+                _write(plan, settings.precision, repository / name)
+        for name in built.keys() - plans.keys():
+            shutil.rmtree(repository / name)
+    return repository

@@ -1,0 +1,153 @@
+"""Every setting. Each is the variable `TONEDOWN_<NAME>`, or a file of that name in `TONEDOWN_SECRETS_DIR`."""
+
+import os
+import re
+from pathlib import Path
+from typing import Annotated, Literal, Self
+
+import platformdirs
+from pydantic import (
+    AfterValidator,
+    AwareDatetime,
+    Field,
+    FilePath,
+    SecretStr,
+    ValidationError,
+    model_validator,
+)
+from pydantic_settings import BaseSettings, SettingsConfigDict
+
+from tonedown.errors import Fatal
+
+
+def _addresses(value: str) -> str:
+    parts = [part.strip() for part in value.split(",")]
+    matches = [re.fullmatch(r"(?:[\w.-]+|\[[\da-fA-F:]+]):(\d{1,5})", part) for part in parts]
+    if not all(match and 0 < int(match[1]) < 65536 for match in matches):
+        raise ValueError("must be host:port, or several with commas between")
+    return ",".join(parts)
+
+
+def _redis_url(value: SecretStr) -> SecretStr:
+    if not re.fullmatch(r"off|rediss?://(.*@)?([\w.-]+|\[[\da-fA-F:]+])(:\d{1,5})?(/\d*)?(\?.*)?", value.get_secret_value()):
+        raise ValueError("must be redis://host:port/0, rediss://host:port/0 or off")
+    return value
+
+
+Addresses = Annotated[str, AfterValidator(_addresses)]
+Topic = Annotated[str, Field(pattern=r"^[a-zA-Z0-9._-]{0,249}$")]
+FieldPath = Annotated[str, Field(pattern=r"^[^.]+(\.[^.]+)*$")]
+Precision = Literal["auto", "int8", "bf16", "fp32"]
+
+
+class Settings(BaseSettings):
+    model_config = SettingsConfigDict(env_prefix="TONEDOWN_", env_ignore_empty=True)
+
+    brokers: Addresses = Field("127.0.0.1:9092", description="Kafka brokers, with commas between")
+    kafka_tls: bool = Field(False, description="Use TLS to Kafka")
+    kafka_ca_file: FilePath | None = Field(None, description="Trust this authority, not the system's; implies TLS")
+    kafka_cert_file: FilePath | None = Field(None, description="A client certificate, in PEM; implies TLS")
+    kafka_key_file: FilePath | None = Field(None, description="That certificate's key, if it is in a file of its own")
+    kafka_sasl_mechanism: Literal["PLAIN", "SCRAM-SHA-256", "SCRAM-SHA-512"] | None = Field(
+        None, description="`PLAIN`, `SCRAM-SHA-256` or `SCRAM-SHA-512`"
+    )
+    kafka_username: str | None = Field(None, description="The SASL user")
+    kafka_password: SecretStr | None = Field(None, description="The SASL password")
+
+    topic: Topic = Field("posts", description="The input topic")
+    moderated_topic: Topic = Field("", description="Verdicts; `<topic>.moderated` if unset")
+    flagged_topic: Topic = Field("", description="From one agent to the other; `<topic>.flagged` if unset")
+    rewrites_topic: Topic = Field("", description="Rewrites; `<topic>.rewrites` if unset")
+    dead_topic: Topic = Field("", description="Dead letters; `<topic>.dead` if unset")
+    classify_group: str = Field("tonedown-classify", description="The classify agent's consumer group")
+    rewrite_group: str = Field("tonedown-rewrite", description="The rewrite agent's consumer group")
+    start_from: Literal["earliest", "latest"] | AwareDatetime = Field(
+        "earliest", description="Where a new classify group starts: `earliest`, `latest` or an RFC 3339 time"
+    )
+    partitions: int = Field(12, ge=1, description="Partitions of a topic that `topics create` makes")
+    replication_factor: int | None = Field(None, ge=1, description="Its replicas; the broker's default if unset")
+    retention_hours: int = Field(168, ge=1, description="Its retention")
+
+    input_format: Literal["json", "text"] = Field("json", description="`json`, or `text` for bare UTF-8")
+    text_field: FieldPath = Field("text", description="The dotted path to a post's text")
+    id_field: FieldPath = Field("id", description="The dotted path to its id")
+    on_missing_text: Literal["dead", "skip"] = Field("dead", description="`dead` or `skip`, for a record with no text")
+    include_post: bool = Field(True, description="Copy the post into its verdict")
+    # The upper bounds keep every output under a broker's default limit of 1 MiB.
+    max_text_chars: int = Field(40_000, ge=1, le=100_000, description="The longest text; at most 100,000")
+    max_record_bytes: int = Field(
+        262_144, ge=1, le=327_680, description="The largest record, with key and headers; at most 320 KiB"
+    )
+
+    policy: FilePath | None = Field(None, description="A policy file")
+    members: Path | None = Field(None, description="A members file, or a folder that `train` wrote")
+    model_dir: Path | None = Field(None, description="The Triton model repository; in the cache folder if unset")
+    precision: Precision = Field("auto", description="On a CPU: `int8`, `bf16` or `fp32`; `auto` is int8 on x86")
+    cascade: bool = Field(False, description="Let the first member answer alone when it is sure that a post is neutral")
+    cascade_threshold: float = Field(0.9, gt=0.5, le=1, description="The neutral score that counts as sure")
+    cache_dir: Path = Field(
+        default_factory=lambda: platformdirs.user_cache_path("tonedown"),
+        description="For built models, Kafka and corpora; the user's cache folder if unset",
+    )
+
+    strategies: str = Field("edit,generate", description="Rewrite strategies, in the order to try them")
+    rewrite_max_chars: int = Field(5_000, ge=1, le=20_000, description="A longer post is answered `too_long`")
+    rewrite_timeout: float = Field(60, gt=0, description="Seconds for a batch, after which the rest get `timeout`")
+    rewrite_max_age: float = Field(3_600, gt=0, description="Seconds after its verdict that a post is `expired`")
+
+    triton_url: Addresses = Field("127.0.0.1:8001", description="Triton's gRPC addresses; calls spread over them all")
+    triton_tls: bool = Field(False, description="Use TLS to Triton")
+    triton_ca_file: FilePath | None = Field(None, description="Trust this authority, not the system's; implies TLS")
+    triton_timeout: float = Field(20, gt=0, description="Seconds for one call; doubled after each timeout, to 8 times")
+    triton_request_bytes: int = Field(8_192, ge=512, description="Text in one call; 65,536 suits a GPU")
+    redis_url: Annotated[SecretStr, AfterValidator(_redis_url)] = Field(
+        SecretStr("redis://127.0.0.1:6379/0"), description="`rediss://` for TLS; `off` for no cache"
+    )
+    redis_password: SecretStr | None = Field(None, description="Redis's password, if it is not in the URL")
+    redis_ca_file: FilePath | None = Field(None, description="An authority to trust for `rediss://`")
+    cache_seconds: int = Field(86_400, ge=1, description="How long a cache entry lives")
+
+    batch_size: int = Field(256, ge=1, le=10_000, description="The most posts in a batch; an eighth of it for rewrites")
+    batch_bytes: int = Field(65_536, ge=1, description="A batch closes once its records are this large")
+    batch_wait_ms: int = Field(10, ge=0, description="How long a batch waits to fill")
+    batches_in_flight: int = Field(3, ge=1, le=64, description="Batches that a worker has in hand at once")
+    session_timeout: float = Field(20, ge=6, description="Seconds before a silent worker's partitions move")
+    drain_timeout: float = Field(15, ge=0, description="Seconds to finish batches on SIGTERM or a rebalance")
+    stuck_timeout: float = Field(300, gt=0, description="Seconds without progress before `/healthz` fails")
+    http_host: str = Field("127.0.0.1", description="Where health and metrics listen")
+    http_port: int | None = Field(
+        None, ge=1, le=65_534, description="Their port (`--role all` takes the next too); the first free from 9464 if unset"
+    )
+    log_level: Literal["debug", "info", "warning", "error"] = Field("info", description="`debug` to `error`")
+
+    @model_validator(mode="after")
+    def _complete(self) -> Self:
+        for name in ("moderated", "flagged", "rewrites", "dead"):
+            setattr(self, f"{name}_topic", getattr(self, f"{name}_topic") or f"{self.topic}.{name}")
+        if len(set(self.topics)) < len(self.topics):
+            raise ValueError("TONEDOWN_TOPIC and the four TONEDOWN_*_TOPIC names must all differ")
+        if len({not value for value in (self.kafka_sasl_mechanism, self.kafka_username, self.kafka_password)}) > 1:
+            raise ValueError("set all of TONEDOWN_KAFKA_SASL_MECHANISM, _USERNAME and _PASSWORD, or none")
+        return self
+
+    @property
+    def cascade_at(self) -> float | None:
+        return self.cascade_threshold if self.cascade else None
+
+    @property
+    def topics(self) -> list[str]:
+        return [self.topic, self.moderated_topic, self.flagged_topic, self.rewrites_topic, self.dead_topic]
+
+
+def load() -> Settings:
+    """Read the environment. The error names the variable but never its value, which may be a secret."""
+    secrets = os.environ.get("TONEDOWN_SECRETS_DIR") or None
+    if secrets and not Path(secrets).is_dir():
+        raise Fatal("TONEDOWN_SECRETS_DIR: no such folder")
+    try:
+        return Settings(_secrets_dir=secrets)
+    except ValidationError as error:
+        first = error.errors()[0]
+        name = "".join(f"TONEDOWN_{part}: ".upper() for part in first["loc"][:1])
+        causes = [e["msg"].removeprefix("Value error, ") for e in error.errors() if e["loc"][:1] == first["loc"][:1]]
+        raise Fatal(name + ", or: ".join(causes)) from None

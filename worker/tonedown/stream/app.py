@@ -1,0 +1,126 @@
+"""One Faust app with one agent.
+
+The agent takes micro-batches from a channel that `Reader` fills. Faust's own Kafka transport is switched off: it
+acknowledges records whose outputs were never confirmed, and drops fetched ones (see docs/architecture.md).
+"""
+
+import asyncio
+import contextlib
+import logging
+import tempfile
+import time
+from collections.abc import Awaitable, Callable
+
+import faust
+from aiokafka.errors import KafkaError
+
+from tonedown import metrics
+from tonedown.clients.cache import Cache
+from tonedown.clients.triton import Triton
+from tonedown.errors import Fatal, TryAgain
+from tonedown.settings import Settings
+from tonedown.stream import web
+from tonedown.stream.deliver import Delivery
+from tonedown.stream.health import Health
+from tonedown.stream.publish import Publisher
+from tonedown.stream.read import Batch, Reader, place_new_group
+from tonedown.stream.roles import RoleName, role
+
+_log = logging.getLogger(__name__)
+
+
+class _App(faust.App):
+    class BootStrategy(faust.App.BootStrategy):
+        enable_kafka = enable_web = enable_sensors = False
+
+    async def on_started(self) -> None:
+        """There are no tables to recover, which is what would otherwise open the channels."""
+        self.flow_control.resume()
+
+
+async def _every(seconds: float, action: Callable[[], Awaitable[None]]) -> None:
+    while True:
+        await action()
+        await asyncio.sleep(seconds)
+
+
+class Worker:
+    def __init__(self, name: RoleName, settings: Settings) -> None:
+        self._name, self._settings = name, settings
+        self._health = Health(settings.stuck_timeout)
+        self._triton = Triton(settings, name == "classify", self._health.beat)
+        self._cache, self._publisher = Cache(settings), Publisher(settings)
+        self._role = topic, group, size, step = role(name, self._triton, self._cache, settings)
+        self._delivery = Delivery(step, self._publisher.publish, self._health, settings.batches_in_flight)
+        self._reader = Reader(topic, group, size, self._delivery, self._health, settings)
+        self._agent_failed: asyncio.Future[None] = asyncio.get_running_loop().create_future()
+
+    async def _agent(self, batches: faust.StreamT[Batch]) -> None:
+        try:
+            async for batch in batches:
+                await self._delivery.submit(*batch)
+        except Exception as error:  # Faust would restart the agent and go on, without this batch
+            self._agent_failed.set_exception(error)
+            await asyncio.Future()
+
+    async def _feed(self, channel: faust.ChannelT[Batch]) -> None:
+        async for batch in self._reader.batches():
+            await channel.put(batch)
+
+    async def _watch(self, activity: str, check: Callable[[], Awaitable[None]]) -> None:
+        try:
+            await check()
+        except TryAgain as trouble:
+            self._health.report(activity, trouble)
+        else:
+            self._health.report(activity, None)
+
+    async def _note_age(self) -> None:
+        oldest = self._delivery.oldest_timestamp
+        metrics.OLDEST.labels(self._role.topic).set(0 if oldest is None else max(time.time() - oldest / 1000, 0))
+        if oldest is None:
+            self._health.beat()
+
+    async def _watch_triton(self) -> None:
+        if self._delivery.oldest_timestamp is None:
+            await self._watch("triton", self._triton.refresh)
+        else:
+            self._health.report("triton", None)  # the batches speak for themselves
+
+    async def run(self, stop: asyncio.Event) -> None:
+        """Until `stop` is set, or any part fails."""
+        async with contextlib.AsyncExitStack() as stack:
+            self._health.report("triton", TryAgain("start", "starting"))
+            server = await web.serve(self._health, self._settings.http_host, self._settings.http_port)
+            for close in (server.cleanup, self._triton.close, self._cache.close, self._publisher.close):
+                stack.push_async_callback(close)
+            app = _App(self._role.group, datadir=stack.enter_context(tempfile.TemporaryDirectory()), web_enabled=False)
+            channel = app.channel(maxsize=1)
+            app.agent(channel, name=self._name)(self._agent)
+            await app.start()
+            stack.push_async_callback(app.stop)
+            try:
+                if self._name == "classify":
+                    await place_new_group(self._settings)
+                await self._reader.start()
+            except KafkaError as error:
+                raise Fatal(f"cannot join the group {self._role.group}: {type(error).__name__}") from None
+            feeding = asyncio.create_task(self._feed(channel))
+            parts = [
+                self._delivery.run(),
+                _every(1, self._reader.commit),
+                _every(1, self._note_age),
+                _every(5, lambda: self._watch("kafka", self._reader.measure_lag)),
+                _every(5, self._watch_triton),
+                stop.wait(),
+            ]
+            tasks = [feeding, self._agent_failed, *map(asyncio.ensure_future, parts)]
+            ended, _ = await asyncio.wait(tasks, return_when=asyncio.FIRST_COMPLETED)
+            _log.info("stopping")
+            self._health.report("stop", TryAgain("stop", "stopping"))
+            feeding.cancel()
+            await self._reader.stop()
+            for task in tasks:
+                task.cancel()
+            for task in ended:
+                task.result()

@@ -1,0 +1,61 @@
+"""What a batch gives rise to. Every record made here fits a broker's default size limit."""
+
+from collections import Counter
+from collections.abc import Awaitable, Callable, Sequence
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+import prometheus_client
+
+from tonedown.errors import BadRecord
+from tonedown.posts import Headers, Record, envelope_size
+
+_MOST_BYTES = 262_144
+_MOST_ENVELOPE = 327_680  # the highest that TONEDOWN_MAX_RECORD_BYTES goes, so a post always keeps its key and headers
+
+
+class Outgoing(NamedTuple):
+    topic: str
+    key: bytes | None
+    value: bytes | None
+    headers: Headers
+    source_partition: int
+
+
+@dataclass
+class Outputs:
+    """`first` is confirmed before `then` is sent. `counts` go into the metrics once both are."""
+
+    first: list[Outgoing] = field(default_factory=list)
+    then: list[Outgoing] = field(default_factory=list)
+    counts: Counter[tuple[prometheus_client.Counter, str]] = field(default_factory=Counter)
+
+
+Step = Callable[[Sequence[Record]], Awaitable[Outputs]]
+
+
+def _oversized(record: Record) -> bool:
+    return envelope_size(record) > _MOST_ENVELOPE
+
+
+def reply(record: Record, topic: str, value: bytes | None) -> Outgoing:
+    """An output under the record's own key and headers."""
+    if _oversized(record):
+        return Outgoing(topic, record.key and record.key[:_MOST_BYTES], value, (), record.partition)
+    return Outgoing(topic, record.key, value, record.headers, record.partition)
+
+
+def dead_letter(record: Record, topic: str, error: BadRecord) -> Outgoing:
+    value = record.value or b""
+    letter = reply(record, topic, value[:_MOST_BYTES])
+    notes = {
+        "error": error.code,
+        "message": str(error),
+        "topic": record.topic,
+        "partition": record.partition,
+        "offset": record.offset,
+    }
+    if len(value) > _MOST_BYTES or _oversized(record):
+        notes["truncated"] = "true"
+    own = [(name, content) for name, content in letter.headers if not name.startswith("tonedown.")]
+    return letter._replace(headers=[*own, *((f"tonedown.{name}", str(note).encode()) for name, note in notes.items())])

@@ -1,0 +1,92 @@
+"""A worker as a process: its signals, its checks at the start, and the two children of `--role all`."""
+
+import asyncio
+import gc
+import logging
+import os
+import signal
+import sys
+import threading
+
+from tonedown import logs
+from tonedown.clients import topics
+from tonedown.detect.policy import Policy
+from tonedown.errors import Fatal
+from tonedown.rewrite import strategies
+from tonedown.settings import Settings
+from tonedown.stream.roles import RoleName
+
+_CHILD = "_TONEDOWN_CHILD"
+_GRACE_SECONDS = 12  # after the drain: the last commit, and leaving the group
+_log = logging.getLogger(__name__)
+
+
+def _stop_on_signals() -> asyncio.Event:
+    stop = asyncio.Event()
+    for number in (signal.SIGINT, signal.SIGTERM):
+        asyncio.get_running_loop().add_signal_handler(number, stop.set)
+    return stop
+
+
+def _follow_parent() -> None:
+    """The parent holds the other end of standard input, which closes however it dies."""
+    os.read(0, 1)
+    os._exit(1)
+
+
+async def _exit_by_deadline(stop: asyncio.Event, seconds: float) -> None:
+    await stop.wait()
+    timer = threading.Timer(seconds, os._exit, [1])
+    timer.daemon = True
+    timer.start()
+
+
+async def _run_one(role: RoleName, settings: Settings) -> int:
+    from tonedown.stream.app import Worker
+
+    if os.environ.get(_CHILD):
+        threading.Thread(target=_follow_parent, daemon=True).start()
+    stop = _stop_on_signals()
+    deadline = asyncio.create_task(_exit_by_deadline(stop, settings.drain_timeout + _GRACE_SECONDS))
+    worker = Worker(role, settings)
+    gc.freeze()
+    try:
+        await worker.run(stop)
+    except Fatal:
+        raise
+    except Exception:
+        _log.exception("the worker failed; what it had not delivered will be read again")
+        return 1
+    finally:
+        deadline.cancel()
+    return 0
+
+
+async def _run_both(settings: Settings) -> int:
+    stop = _stop_on_signals()
+    children = []
+    for index, role in enumerate(("classify", "rewrite")):
+        port = {"TONEDOWN_HTTP_PORT": str(settings.http_port + index)} if settings.http_port else {}
+        command = (sys.executable, "-m", "tonedown", "worker", "--role", role)
+        environment = {**os.environ, **port, _CHILD: "1"}
+        children.append(await asyncio.create_subprocess_exec(*command, env=environment, stdin=asyncio.subprocess.PIPE))
+    exits = [asyncio.create_task(child.wait()) for child in children]
+    await asyncio.wait([*exits, asyncio.create_task(stop.wait())], return_when=asyncio.FIRST_COMPLETED)
+    for child in children:
+        if child.returncode is None:
+            child.terminate()
+    codes = await asyncio.gather(*exits)
+    return int(not stop.is_set() or any(code not in (0, -signal.SIGTERM) for code in codes))
+
+
+async def run(role: RoleName | None, settings: Settings) -> int:
+    """One role, or both if None. Returns the exit status."""
+    logs.start(settings.log_level)
+    Policy.load(settings.policy)
+    strategies.named(settings.strategies)
+    needed = {
+        "classify": [settings.topic, settings.moderated_topic, settings.flagged_topic, settings.dead_topic],
+        "rewrite": [settings.flagged_topic, settings.rewrites_topic, settings.dead_topic],
+    }
+    await topics.require(settings, needed[role] if role else settings.topics)
+    return await (_run_one(role, settings) if role else _run_both(settings))

@@ -1,0 +1,85 @@
+"""Write records to Kafka, in order, and wait until the brokers confirm them."""
+
+import asyncio
+import contextlib
+from collections import defaultdict, deque
+from collections.abc import Sequence
+from functools import lru_cache
+
+from aiokafka import AIOKafkaProducer
+from aiokafka.errors import KafkaError
+from aiokafka.partitioner import murmur2
+
+from tonedown.clients.kafka import new_producer
+from tonedown.errors import TryAgain
+from tonedown.settings import Settings
+from tonedown.stream.outputs import Outgoing
+
+_CONFIRM_SECONDS = 15
+
+
+@lru_cache(maxsize=1024)
+def _short_key_hash(key: bytes) -> int:
+    return int(murmur2(key)) & 0x7FFFFFFF
+
+
+def _key_hash(key: bytes) -> int:
+    """As the Java client partitions."""
+    return _short_key_hash(key) if len(key) <= 256 else _short_key_hash.__wrapped__(key)
+
+
+class Publisher:
+    def __init__(self, settings: Settings) -> None:
+        self._settings = settings
+        self._producer: AIOKafkaProducer | None = None
+
+    async def publish(self, waiting: list[Outgoing]) -> None:
+        """Empties the list. After `TryAgain` it holds the records that are not confirmed, in their order."""
+        lanes: dict[tuple[str, int], deque[Outgoing]] = {}
+        try:
+            async with asyncio.timeout(_CONFIRM_SECONDS):
+                if not self._producer:
+                    self._producer = new_producer(self._settings)
+                    await self._producer.start()
+                lanes = await self._lanes(self._producer, waiting)
+                sends = [self._send(self._producer, *place, lane) for place, lane in lanes.items()]
+                for failure in filter(None, await asyncio.gather(*sends, return_exceptions=True)):
+                    raise failure
+        except (KafkaError, TimeoutError) as error:
+            waiting[:] = [record for lane in lanes.values() for record in lane] if lanes else waiting
+            topics = ", ".join(sorted({record.topic for record in waiting}))
+            await self.close()  # an idempotent producer cannot go on past a refused batch
+            raise TryAgain("kafka", f"Kafka has not confirmed writes to {topics} ({type(error).__name__})") from None
+        waiting.clear()
+
+    @staticmethod
+    async def _lanes(producer: AIOKafkaProducer, records: Sequence[Outgoing]) -> dict[tuple[str, int], deque[Outgoing]]:
+        counts = {topic: len(await producer.partitions_for(topic)) for topic in {record.topic for record in records}}
+        lanes = defaultdict(deque[Outgoing])
+        for record in records:
+            number = record.source_partition if record.key is None else _key_hash(record.key)
+            lanes[record.topic, number % counts[record.topic]].append(record)
+        return lanes
+
+    @staticmethod
+    async def _send(producer: AIOKafkaProducer, topic: str, partition: int, lane: deque[Outgoing]) -> None:
+        """One batch at a time, so that a later one cannot pass a refused one."""
+        while lane:
+            batch = producer.create_batch()
+            for record in lane:
+                if batch.append(timestamp=None, key=record.key, value=record.value, headers=list(record.headers)) is None:
+                    break
+            count = batch.record_count()
+            await (await producer.send_batch(batch, topic, partition=partition))
+            for _ in range(count):
+                lane.popleft()
+
+    async def close(self) -> None:
+        producer, self._producer = self._producer, None
+        if producer:
+            # `stop` would wait for ever for batches that Kafka will not take; their sender goes first.
+            if task := producer._sender.sender_task:
+                task.cancel()
+            with contextlib.suppress(KafkaError, TimeoutError):
+                await asyncio.wait_for(producer.stop(), 2)
+            await producer.client.close()

@@ -1,0 +1,166 @@
+"""Read a topic in its group: micro-batches by size and time, rebalances, and commits."""
+
+import asyncio
+import contextlib
+import logging
+import time
+from collections.abc import AsyncIterator, Iterable, Iterator, Sequence
+from datetime import datetime
+from typing import NamedTuple
+
+from aiokafka import ConsumerRebalanceListener, TopicPartition, errors
+from aiokafka.coordinator.assignors.roundrobin import RoundRobinPartitionAssignor
+
+from tonedown import metrics
+from tonedown.clients import kafka, topics
+from tonedown.errors import Fatal, TryAgain
+from tonedown.posts import Record
+from tonedown.settings import Settings
+from tonedown.stream.deliver import Delivery
+from tonedown.stream.health import Health
+
+_COMMIT_SECONDS = 3
+_REFUSED = (errors.GroupAuthorizationFailedError, errors.TopicAuthorizationFailedError, errors.InvalidSessionTimeoutError)
+_log = logging.getLogger(__name__)
+
+
+class Batch(NamedTuple):
+    records: Sequence[Record]
+    turn: int
+
+
+def _cut(records: list[Record], most_bytes: int) -> Iterator[list[Record]]:
+    start = size = 0
+    for end, record in enumerate(records, start=1):
+        size += len(record.value or b"")
+        if size >= most_bytes or end == len(records):
+            yield records[start:end]
+            start, size = end, 0
+
+
+async def place_new_group(settings: Settings) -> None:
+    """Commit a new group's starting point. A partition that is added later has none, and is read from its start."""
+    if settings.start_from == "earliest":
+        return
+    partitions = await topics.require(settings, [settings.topic])
+    async with kafka.new_consumer(settings, group_id=settings.classify_group) as consumer:
+        consumer.assign(partitions)
+        if any([await consumer.committed(partition) is not None for partition in partitions]):
+            return
+        offsets = await consumer.end_offsets(partitions)
+        if isinstance(settings.start_from, datetime):
+            found = await consumer.offsets_for_times(dict.fromkeys(partitions, int(settings.start_from.timestamp() * 1000)))
+            offsets |= {partition: first.offset for partition, first in found.items() if first}
+        with contextlib.suppress(errors.CommitFailedError):  # another replica was first, and has joined
+            await consumer.commit(offsets)
+
+
+class Reader(ConsumerRebalanceListener):  # type: ignore[misc]
+    def __init__(self, topic: str, group: str, size: int, delivery: Delivery, health: Health, settings: Settings) -> None:
+        self._topic, self._size, self._delivery, self._health, self._settings = topic, size, delivery, health, settings
+        self._committed: dict[int, int] = {}
+        self._consumer = kafka.new_consumer(
+            settings,
+            group_id=group,
+            auto_offset_reset="none",  # a silent reset would hide missed posts
+            partition_assignment_strategy=[RoundRobinPartitionAssignor],
+            max_partition_fetch_bytes=262_144,
+            fetch_max_bytes=4 << 20,
+            session_timeout_ms=int(settings.session_timeout * 1000),
+            heartbeat_interval_ms=1_000,
+            rebalance_timeout_ms=int((settings.drain_timeout + _COMMIT_SECONDS + 5) * 1000),
+            request_timeout_ms=int((max(settings.session_timeout, settings.drain_timeout + _COMMIT_SECONDS) + 7) * 1000),
+            max_poll_interval_ms=2**31 - 1,  # a worker that waits for Triton keeps its partitions; /healthz finds a stuck one
+        )
+        metrics.MISSED.labels(topic)
+
+    async def start(self) -> None:
+        self._health.report("group", TryAgain("group", "joining the consumer group"))
+        await self._consumer.start()
+        self._consumer.subscribe([self._topic], listener=self)
+
+    async def batches(self) -> AsyncIterator[Batch]:
+        while True:
+            records = await self._fetch(1.0, self._size)
+            turn, deadline = self._delivery.turn, time.monotonic() + self._settings.batch_wait_ms / 1000
+            while 0 < len(records) < self._size and (left := deadline - time.monotonic()) > 0:
+                more = await self._fetch(left, self._size - len(records))
+                records, turn = (records + more if turn == self._delivery.turn else more), self._delivery.turn
+            for part in _cut(records, self._settings.batch_bytes):
+                metrics.BATCH_SIZE.labels(self._topic).observe(len(part))
+                yield Batch(part, turn)
+
+    async def _fetch(self, seconds: float, most: int) -> list[Record]:
+        try:
+            fetched = await self._consumer.getmany(timeout_ms=seconds * 1000, max_records=most)
+            return [record for records in fetched.values() for record in records]
+        except errors.NoOffsetForPartitionError as error:
+            await self._restart(error.args[0], None)
+        except errors.OffsetOutOfRangeError as error:
+            for partition, offset in error.args[0].items():
+                await self._restart(partition, offset)
+        except _REFUSED as error:
+            raise Fatal(f"Kafka refused to let this worker read {self._topic}: {type(error).__name__}") from None
+        except errors.KafkaError as error:
+            if not error.retriable:
+                raise
+            await asyncio.sleep(0.5)
+        return []
+
+    async def _restart(self, partition: TopicPartition, wanted: int | None) -> None:
+        """Go to a partition's oldest record. If that fails, the next fetch reports the partition again."""
+        turn = self._delivery.turn
+        with contextlib.suppress(errors.KafkaError):
+            oldest = (await self._consumer.beginning_offsets([partition]))[partition]
+            if turn != self._delivery.turn or partition not in self._consumer.assignment():
+                return
+            self._consumer.seek(partition, oldest)
+            self._committed[partition.partition] = -1
+            if wanted is None:
+                await self._commit({partition.partition: oldest})  # so that what retention takes from now on is counted
+            elif wanted < oldest:
+                metrics.MISSED.labels(self._topic).inc(oldest - wanted)
+                _log.error("retention deleted %d unread records of %s partition %d", oldest - wanted, *partition)
+            else:
+                _log.error("%s partition %d ends before the committed offset; reading it from the start", *partition)
+
+    async def _commit(self, offsets: dict[int, int]) -> None:
+        """A commit that fails is made again a second later, and at worst costs repeats."""
+        changed = {number: offset for number, offset in offsets.items() if self._committed.get(number) != offset}
+        with contextlib.suppress(errors.KafkaError, TimeoutError):
+            if changed:
+                async with asyncio.timeout(_COMMIT_SECONDS):
+                    await self._consumer.commit({TopicPartition(self._topic, n): offset for n, offset in changed.items()})
+                self._committed |= changed
+
+    async def commit(self) -> None:
+        await self._commit(self._delivery.finished)
+
+    async def measure_lag(self) -> None:
+        """Also shows whether Kafka answers."""
+        try:
+            async with asyncio.timeout(10):
+                ends = await self._consumer.end_offsets(list(self._consumer.assignment()))
+                lag = 0
+                for partition, end in ends.items():
+                    done = self._delivery.finished.get(partition.partition) or await self._consumer.committed(partition)
+                    lag += max(end - (done or 0), 0)
+        except (errors.KafkaError, TimeoutError):
+            raise TryAgain("kafka", f"Kafka at {self._settings.brokers} does not answer") from None
+        metrics.LAG.labels(self._topic).set(lag)
+
+    async def _hand_over(self) -> None:
+        await self._commit(await self._delivery.end_turn(self._settings.drain_timeout))
+        self._committed = {}
+
+    async def on_partitions_revoked(self, revoked: Iterable[TopicPartition]) -> None:
+        await self._hand_over()
+
+    async def on_partitions_assigned(self, assigned: Iterable[TopicPartition]) -> None:
+        _log.info("reading partitions %s of %s", sorted(partition.partition for partition in assigned), self._topic)
+        self._health.report("group", None)
+
+    async def stop(self) -> None:
+        await self._hand_over()
+        with contextlib.suppress(errors.KafkaError, TimeoutError):
+            await asyncio.wait_for(self._consumer.stop(), _COMMIT_SECONDS)
