@@ -4,6 +4,7 @@ from collections.abc import Mapping, Sequence
 from typing import Any, Protocol
 
 MEMBER_PREFIX = "member-"
+TAGGER, SIMILARITY, GENERATOR = "tagger", "similarity", "generator"
 CANARY = "hello"  # a text that every working model can take
 
 

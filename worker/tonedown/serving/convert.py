@@ -1,5 +1,7 @@
 """Download a base model, merge its adapter, and save it in the form that its engine reads."""
 
+import json
+import shutil
 from pathlib import Path
 from typing import Any
 
@@ -11,29 +13,33 @@ from tonedown.errors import Fatal
 from tonedown.serving.members import Member, Weights
 
 
-def pretrained(auto: Any, weights: Weights, **options: Any) -> Any:
+LABELS_FILE = "labels.json"  # beside the tagger's adapter
+
+
+def pretrained(auto: Any, model: str, revision: str | None, **options: Any) -> Any:
     """Load without running a model's own code. Errors name the model."""
     transformers.logging.set_verbosity_error()  # type: ignore[no-untyped-call]
     try:
-        return auto.from_pretrained(weights.model, revision=weights.revision, trust_remote_code=False, **options)
+        return auto.from_pretrained(model, revision=revision, trust_remote_code=False, **options)
     except (OSError, ValueError) as error:
-        raise Fatal(f"{weights.name}: cannot load {weights.model}: {str(error).splitlines()[0]}") from None
+        raise Fatal(f"cannot load {model}: {str(error).splitlines()[0]}") from None
 
 
 def _merged(auto: Any, weights: Weights, **options: Any) -> Any:
-    model, report = pretrained(auto, weights, use_safetensors=True, output_loading_info=True, **options)
+    options |= {"use_safetensors": True, "ignore_mismatched_sizes": bool(weights.adapter)}
+    model, report = pretrained(auto, weights.model, weights.revision, output_loading_info=True, **options)
     if weights.adapter:
         from peft import PeftModel
 
         return PeftModel.from_pretrained(model, str(weights.adapter), torch_device="cpu").merge_and_unload()
     if any("classifier" in name or "score" in name for name in report["missing_keys"]):
-        raise Fatal(f"{weights.name}: {weights.model} has no trained classifier head, so it needs an adapter")
+        raise Fatal(f"{weights.model} has no trained classifier head, so it needs an adapter")
     return model
 
 
 def _member(member: Member, folder: Path) -> dict[str, Any]:
     own_head = {"id2label": dict(enumerate(CLASSES))} if member.adapter and not member.labels else {}
-    config = pretrained(AutoConfig, member, **own_head)
+    config = pretrained(AutoConfig, member.model, member.revision, **own_head)
     names = [config.id2label[index] for index in range(config.num_labels)]
     multi_label = config.problem_type == "multi_label_classification" or len(names) == 1
     mapped = {name: name for name in CLASSES} | {name.lower(): own for name, own in member.labels.items()}
@@ -48,7 +54,33 @@ def _member(member: Member, folder: Path) -> dict[str, Any]:
     return {"classes": classes, "multi_label": multi_label, "temperature": member.temperature, "bias": bias}
 
 
-_CONVERTERS: dict[str, Any] = {"member": _member}
+def _tagger(weights: Weights, folder: Path) -> dict[str, Any]:
+    labels = json.loads(Path(weights.adapter or weights.model, LABELS_FILE).read_bytes())
+    config = pretrained(AutoConfig, weights.model, weights.revision, id2label=dict(enumerate(labels)))
+    _merged(transformers.AutoModelForTokenClassification, weights, config=config).half().save_pretrained(folder)
+    return {}
+
+
+def _similarity(weights: Weights, folder: Path) -> dict[str, Any]:
+    _merged(transformers.AutoModel, weights).half().save_pretrained(folder)
+    return {}
+
+
+def _generator(weights: Weights, folder: Path) -> dict[str, Any]:
+    from ctranslate2.converters import TransformersConverter
+
+    merged, converted = folder / "merged", folder / "converted"
+    _merged(transformers.AutoModelForSeq2SeqLM, weights).save_pretrained(merged)
+    pretrained(AutoTokenizer, weights.model, weights.revision).save_pretrained(merged)
+    TransformersConverter(str(merged)).convert(str(converted), quantization="float16")
+    for path in converted.iterdir():
+        path.rename(folder / path.name)
+    shutil.rmtree(merged)
+    converted.rmdir()
+    return {}
+
+
+_CONVERTERS: dict[str, Any] = {"member": _member, "tagger": _tagger, "similarity": _similarity, "generator": _generator}
 
 
 def convert(kind: str, weights: Weights, folder: Path) -> dict[str, Any]:
@@ -58,7 +90,7 @@ def convert(kind: str, weights: Weights, folder: Path) -> dict[str, Any]:
 
     enable_progress_bars()  # downloads only
     options: dict[str, Any] = _CONVERTERS[kind](weights, folder)
-    tokenizer = pretrained(AutoTokenizer, weights)
+    tokenizer = pretrained(AutoTokenizer, weights.model, weights.revision)
     tokenizer.backend_tokenizer.save(str(folder / "tokenizer.json"))
     # Adapters are trained with a space first, so that a text's first word gets the tokens that it has elsewhere.
     return options | {"prefix": " " if weights.adapter else "", "max_tokens": min(tokenizer.model_max_length, 512)}

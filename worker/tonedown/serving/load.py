@@ -6,7 +6,12 @@ from pathlib import Path
 
 from tonedown.serving.engine import Engine
 
-_ENGINES = {"member": "classifier:Classifier"}
+_ENGINES = {
+    "member": "classifier:Classifier",
+    "tagger": "tagger:Tagger",
+    "similarity": "similarity:Similarity",
+    "generator": "generator:Generator",
+}
 
 
 def load_engine(folder: Path, device: str) -> Engine:

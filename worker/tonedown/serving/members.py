@@ -1,7 +1,7 @@
-"""The members file: which classifiers make up the ensemble."""
+"""The members file: which classifiers make up the ensemble, and which models the rewriter uses."""
 
 from pathlib import Path
-from typing import Self
+from typing import Literal, Self
 
 from pydantic import BaseModel, ConfigDict, Field, model_validator
 
@@ -17,22 +17,23 @@ class Weights(BaseModel):
 
     model_config = ConfigDict(extra="forbid")
 
-    name: str = Field(pattern=r"^[A-Za-z0-9_.-]{1,64}$")
     model: str
     revision: str | None = None
     adapter: Path | None = None
 
 
 class Member(Weights):
+    name: str = Field(pattern=r"^[A-Za-z0-9_.-]{1,64}$")
     labels: dict[str, Label] = {}
     temperature: float = Field(1.0, gt=0)
     bias: list[float] = []
 
 
-class _File(BaseModel):
+class MembersFile(BaseModel):
     model_config = ConfigDict(extra="forbid")
 
     member: list[Member] = Field(min_length=1, max_length=9)
+    rewrite: dict[Literal["tagger", "similarity", "generator"], Weights] = {}
 
     @model_validator(mode="after")
     def _distinct(self) -> Self:
@@ -41,13 +42,15 @@ class _File(BaseModel):
         return self
 
 
-def read(path: Path | None) -> list[Member]:
-    """The shipped members if `path` is None. Folders in the file count from the file's own."""
+def read(path: Path | None) -> MembersFile:
+    """The shipped file fills in for what `path` leaves out. Folders in a file count from the file's own."""
+    shipped = read(None).rewrite if path else {}
     path = path or WEIGHTS
     path = (path / FILE_NAME if path.is_dir() else path).resolve()
-    members = toml_file.read(path, _File).member
-    for member in members:
-        member.adapter = member.adapter and path.parent / member.adapter
-        if (path.parent / member.model / "config.json").exists():
-            member.model = str(path.parent / member.model)
-    return members
+    file = toml_file.read(path, MembersFile)
+    for weights in [*file.member, *file.rewrite.values()]:
+        weights.adapter = weights.adapter and path.parent / weights.adapter
+        if (path.parent / weights.model / "config.json").exists():
+            weights.model = str(path.parent / weights.model)
+    file.rewrite = shipped | file.rewrite
+    return file

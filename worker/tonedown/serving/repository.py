@@ -13,6 +13,7 @@ from filelock import FileLock
 from tonedown.digest import digest
 from tonedown.errors import Fatal
 from tonedown.models import member_model
+from tonedown.rewrite import strategies
 from tonedown.serving import members
 from tonedown.serving.members import Weights
 from tonedown.settings import Settings
@@ -41,7 +42,7 @@ def _contents(folder: Path) -> list[str]:
 def _plan(kind: str, weights: Weights, precision: str) -> _Plan:
     """The fingerprint holds contents and not paths, so that every machine gives the same models the same version."""
     if weights.adapter and not (weights.adapter / "adapter_model.safetensors").exists():
-        raise Fatal(f"{weights.name}: {weights.adapter} holds no adapter_model.safetensors")
+        raise Fatal(f"{weights.adapter} holds no adapter_model.safetensors")
     model = _contents(Path(weights.model)) if Path(weights.model).is_absolute() and Path(weights.model).is_dir() else weights.model
     adapter = weights.adapter and _contents(weights.adapter)
     options = weights.model_dump(exclude={"model", "adapter"})
@@ -49,10 +50,12 @@ def _plan(kind: str, weights: Weights, precision: str) -> _Plan:
 
 
 def _plans(settings: Settings) -> dict[str, _Plan]:
-    return {
+    file, needed = members.read(settings.members), strategies.models_for(settings.strategies)
+    plans = {
         member_model(position, member.name): _plan("member", member, settings.precision)
-        for position, member in enumerate(members.read(settings.members), start=1)
+        for position, member in enumerate(file.member, start=1)
     }
+    return plans | {kind: _plan(kind, own, settings.precision) for kind, own in file.rewrite.items() if kind in needed}
 
 
 def _built(repository: Path) -> dict[str, str]:
@@ -63,7 +66,7 @@ def _built(repository: Path) -> dict[str, str]:
 def _write(plan: _Plan, precision: str, target: Path) -> None:
     from tonedown.serving.convert import convert  # slow to import, and seldom needed
 
-    print(f"Building {plan.weights.name} from {plan.weights.model}", file=sys.stderr)
+    print(f"Building {target.name} from {plan.weights.model}", file=sys.stderr)
     with tempfile.TemporaryDirectory(prefix=".build-", dir=target.parent) as scratch:
         draft = shutil.copytree(_TEMPLATES / plan.kind, Path(scratch, target.name))
         options = convert(plan.kind, plan.weights, draft / "1")

@@ -1,0 +1,34 @@
+"""The edits that turn a text into its suggestion, word by word."""
+
+import re
+from collections.abc import Iterable
+from difflib import SequenceMatcher
+from itertools import accumulate
+
+from tonedown.messages import Edit
+
+_TOKEN = re.compile(r"\w+ ?|.", re.DOTALL)
+
+
+def edits_between(old: str, new: str, offset: int = 0) -> list[Edit]:
+    before, after = _TOKEN.findall(old), _TOKEN.findall(new)
+    places = [0, *accumulate(map(len, before))]
+    edits: list[Edit] = []
+    for kind, low, high, new_low, new_high in SequenceMatcher(None, before, after, autojunk=False).get_opcodes():
+        start, end, replacement = places[low], places[high], "".join(after[new_low:new_high])
+        if kind == "equal":
+            continue
+        if old[start:end].endswith(" ") and replacement.endswith(" "):
+            end, replacement = end - 1, replacement[:-1]
+        if old[start:end].startswith(f"{replacement} "):  # a word that only lost the space after it
+            start, replacement = start + len(replacement), ""
+        edits.append({"start": offset + start, "end": offset + end, "replacement": replacement})
+    return edits
+
+
+def apply(text: str, edits: Iterable[Edit]) -> str:
+    parts, done = [], 0
+    for edit in edits:
+        parts += text[done : edit["start"]], edit["replacement"]
+        done = edit["end"]
+    return "".join(parts) + text[done:]

@@ -1,0 +1,77 @@
+"""Tell when hate, a threat or abuse is the message itself, so that no wording could make it civil."""
+
+import re
+from collections.abc import Sequence
+
+from tonedown.messages import ClassScores
+from tonedown.rewrite import lexicon
+from tonedown.rewrite.sentences import Sentence
+
+_HATE_ABOUT_GROUP = 0.15  # a hate score that is too high for a text which names a group
+_HATE_ALONE = 0.5
+
+_GROUP = re.compile(
+    r"\b(?:wom[ae]n|females?|girls|wives|feminists?|men|males|gays?|lesbians?|queers?|homos?(?:exual\w*)?|lgbt\w*"
+    r"|trans(?:gender\w*|sexual\w*|women|men)?|bisexuals?|blacks?|whites?|brown people|africans?|asians?|arabs?"
+    r"|chinese|indians?|mexicans?|latin[oax]s?|hispanics?|pakistanis?|polish|poles|gyps(?:y|ies)|roma|travellers|irish"
+    r"|somalis?|natives?|indigenous|aborigin\w+|m[ou]sl[ie]ms?|islam\w*|jew(?:s|ish)?|christians?|catholics?|hindus?"
+    r"|sikhs?|immigra\w+|migrants?|refugees?|asylum|foreigners?|illegals|minorit\w+|races?|disabled|autis\w+|handicapped"
+    r"|mentally ill|wheelchairs?|old people|your (?:kind|country|people)|their (?:kind|country))\b"
+)
+_SLURS = re.compile(
+    r"\b(?:\w*nigg?ers?|negroe?s?|kikes?|spics?|wetbacks?|beaners?|ragheads?|towelheads?|muzz\w+|muzrats?|chinks?"
+    r"|gooks?|coons?|pakis?|shitskins?|mudsharks?|goatfuckers?|fag(?:got)?s|dykes|trann(?:y|ies)|retards)\b"
+)
+_GAP = r"(?: \S+){0,3}?"
+_ATTACK = (
+    r"(?:kill|murder|hurt|harm|stab|shoot|strangle|choke|rape|punch|slap|smack|hit|beat|bash|kick|whoop|cut|slit|burn"
+    r"|break|smash|bomb|hang|lynch|torture|drown|bury|end|hunt|knock|blow|rip|run over|make \w+ (?:bleed|suffer|pay))"
+)
+_TARGET = r"(?:you|u|ya|y'?all|him|her|them|em|your|ur|yo|his|their|someone|somebody|everyone|every|@user|§)"
+_INTENT = (
+    r"(?:(?:i|we)(?:'ll|'d| will| would| shall| could| want to| wanna| swear)|ill|i'?mm?a|gonn?a|going to|gunna|finna"
+    r"|(?:a?bout|ready|time|like|love|have|need|needs) to|let'?s|should|before i|or i)"
+)
+_DEAD = r"(?:shot|killed|hanged|hung|raped|murdered|lynched|gassed|executed|beaten|tortured|burn(?:ed|t)|stabbed|put down)"
+_THREAT = re.compile(
+    "|".join(
+        [
+            rf"\b{_INTENT}{_GAP} {_ATTACK}(?: up| down)?(?: (?:the|this|that|these|those|a|all|out|of|outta|§)){{0,4}} {_TARGET}(?!\w)(?! (?:up\b(?<!beat \w\w\w up)|an? |off|some|time))",
+            rf"\b{_INTENT}{_GAP} (?:§ {_TARGET}(?: §)? up|make \w+ (?:bleed|suffer|regret)|(?:find|get) you and)\b",
+            rf"\b(?:should|must|needs?|deserves?|ought|hope|wish){_GAP} (?:die|dies|dead|rot|burn in|(?:be|get|gets|got) (?:§ )?(?:{_DEAD}|cancer|aids|hit by))\b",
+            r"\b(?:kill|hang|shoot|neck|off|drown) (?:your|ur|yo) ?sel(?:f|ves)\b|\bkys\b|\b(?:go|and|just|please) (?:§ )?die\b|\bdrop dead\b",
+            r"^(?:§ |just )*(?:kill|shoot|hang|gas|burn|nuke|exterminate|lynch|rape) (?:them|em|him|her|all|every|those|these|§)(?!\w)",
+            r"\bknow where (?:you|u|your \w+) (?:§ )?(?:live|work|sleep)|\b(?:you'?re|you are) (?:§ |a )*dead\b(?! (?:wrong|right))",
+            r"\bwatch your (?:§ )?back\b|\bdeath to\b|\bbullet (?:in|through|to)\b|\bdays are numbered\b|\bsleep with one eye\b",
+        ]
+    )
+)
+# What is left of "you are such a total …" or "go … yourself" once the offending words are gone.
+_NO_POINT = frozenset(
+    """a absolute all an and are ass be big bunch complete dude eat face get go he he's head hey hole is just kiss
+    little lol man me mother mouth my of off oh ok piece r real really she she's shut so son such suck the then they
+    they're to too total u up ur utter very well ya y'all yo you you're your youre yourself yourselves""".split()
+)
+
+
+def only_abuse(sentence: Sentence) -> bool:
+    spoken = [word for word in sentence.words if word.spoken]
+    return bool(sentence.offending) and all(word.offends or word.plain in _NO_POINT for word in spoken)
+
+
+def _outline(sentence: Sentence) -> str:
+    """The words in lower case, with § for each rude one."""
+    words = (word for word in sentence.words if word.spoken or word.plain == "@user")
+    return " ".join("§" if word.offends and word.plain in lexicon.scores() else word.plain for word in words)
+
+
+def threatens(sentence: Sentence) -> bool:
+    return bool(_THREAT.search(_outline(sentence).replace("_", " ")))
+
+
+def hateful(sentences: Sequence[Sentence], scores: ClassScores) -> bool:
+    """Hate is the message where it is about a group, or where there is no rude word to explain the score."""
+    text = " ".join(word for sentence in sentences for word in sentence.plain).replace("_", " ")
+    if _GROUP.search(text) or any(slur.endswith("s") for slur in _SLURS.findall(text)):
+        return scores["hate"] >= _HATE_ABOUT_GROUP
+    return scores["hate"] >= _HATE_ALONE and lexicon.scores().keys().isdisjoint(text.split()) and not _SLURS.search(text)

@@ -1,0 +1,151 @@
+"""From flagged posts to suggestions or refusals."""
+
+import re
+import time
+from collections.abc import Sequence
+
+from tonedown.detect.detector import Detector, Judgement
+from tonedown.digest import digest
+from tonedown.errors import TryAgain
+from tonedown.messages import Edit, Outcome, Refusal, Span
+from tonedown.models import Models
+from tonedown.rewrite import diff, harm, lexicon, strategies
+from tonedown.rewrite.gate import LEAST_SIMILARITY, Gate
+from tonedown.rewrite.search import Attempt, search
+from tonedown.rewrite.sentences import Sentence, split
+from tonedown.settings import Settings
+
+_VERSION = 1  # part of the model version: raise it with any change to the strategies, the phrases or the gate
+_MOST_SPANS = 200
+
+
+def _refused(reason: Refusal, spans: list[Span]) -> Outcome:
+    return {
+        "status": "no_safe_rewrite",
+        "reason": reason,
+        "suggestion": None,
+        "edits": [],
+        "spans": spans[:_MOST_SPANS],
+        "strategy": None,
+        "scores": None,
+        "similarity": None,
+    }
+
+
+class _Post:
+    def __init__(self, text: str) -> None:
+        self.text, self.places = text, split(text)
+        self.sentences = [Sentence(text[start:end]) for start, end in self.places]
+        self.refusal: Refusal | None = None
+        self.attempts: dict[int, Attempt] = {}
+        self.dropped: set[int] = set()
+
+    def plan(self, whole: Judgement, parts: Sequence[Judgement]) -> None:
+        """Choose the sentences to change, or refuse."""
+        for sentence, judgement in zip(self.sentences, parts, strict=True):
+            if judgement.decision == "flag":
+                sentence.suspect_most()
+        if not any(sentence.offending for sentence in self.sentences) and self.sentences:
+            max(self.sentences, key=lambda s: max((word.score for word in s.words), default=0)).suspect_most(0.01)
+        self.dropped = {index for index, sentence in enumerate(self.sentences) if harm.only_abuse(sentence)}
+        others = [s for index, s in enumerate(self.sentences) if index not in self.dropped and s.words]
+        judged = [(self.sentences, whole), *(([s], part) for s, part in zip(self.sentences, parts, strict=True))]
+        hate = any(judgement.scores and harm.hateful(sentences, judgement.scores) for sentences, judgement in judged)
+        if hate or any(map(harm.threatens, self.sentences)) or not any(w.spoken for s in others for w in s.words):
+            self.refusal = "message_is_the_harm"
+        elif any(part.decision == "flag" and not s.offending for s, part in zip(self.sentences, parts, strict=True)):
+            self.refusal = "still_flagged"
+        else:
+            self.attempts = {i: Attempt(s) for i, s in enumerate(self.sentences) if s.offending and i not in self.dropped}
+
+    def _removal(self, index: int) -> list[Edit]:
+        """Remove a sentence that is nothing but abuse, and the spaces beside it. Its mentions and links stay."""
+        (start, end), sentence = self.places[index], self.sentences[index]
+        if kept := [sentence.text[word.start : word.end] for word in sentence.words if word.protected]:
+            return diff.edits_between(sentence.text, " ".join(kept), start)
+        if self.dropped.issuperset(range(index, len(self.places))):
+            start = max(len(self.text[:start].rstrip(" ")), self.places[index - 1][1])
+        else:
+            end = len(self.text) - len(self.text[end:].lstrip(" "))
+        return [{"start": start, "end": end, "replacement": ""}]
+
+    def edits(self) -> list[Edit]:
+        edits = []
+        for index, (start, _) in enumerate(self.places):
+            if index in self.dropped:
+                edits += self._removal(index)
+            elif attempt := self.attempts.get(index):
+                edits += diff.edits_between(attempt.original.text, attempt.text, start)
+        return edits
+
+    def spans(self) -> list[Span]:
+        spans: list[Span] = []
+        for (offset, _), sentence in zip(self.places, self.sentences, strict=True):
+            for index in sentence.offending:
+                word = sentence.words[index]
+                if index and sentence.words[index - 1].offends:
+                    spans[-1] |= {"end": offset + word.end, "score": max(spans[-1]["score"], word.score)}
+                else:
+                    spans.append({"start": offset + word.start, "end": offset + word.end, "score": word.score})
+        return spans
+
+
+class Rewriter:
+    def __init__(self, detector: Detector, models: Models, settings: Settings) -> None:
+        self.detector, self._models, self._settings = detector, models, settings
+        self._strategies = strategies.named(settings.strategies)
+        needed = strategies.models_for(settings.strategies)
+        if missing := [name for name in needed if name not in models.versions]:
+            advice = "run `tonedown models build` with this worker's TONEDOWN_STRATEGIES"
+            raise TryAgain("triton", f"Triton serves no {missing[0]}: {advice}")
+        versions = [models.versions[name] for name in needed]
+        self.version = digest(_VERSION, detector.scorer.version, versions, [*self._strategies], settings.rewrite_max_chars)
+
+    @staticmethod
+    def refuse_unread(text: str, reason: Refusal) -> Outcome:
+        """No model runs, so the spans come from the lexicon."""
+        words = ((found, lexicon.scores().get(found[0].lower(), 0)) for found in re.finditer(r"\w+", text))
+        return _refused(reason, [{"start": w.start(), "end": w.end(), "score": score} for w, score in words if score > 0.8])
+
+    async def rewrite(self, texts: Sequence[str]) -> list[Outcome]:
+        deadline = time.monotonic() + self._settings.rewrite_timeout
+        gate = Gate(self.detector, self._models)
+        posts = [_Post(text) for text in dict.fromkeys(texts) if len(text) <= self._settings.rewrite_max_chars]
+        sentences = [sentence for post in posts for sentence in post.sentences]
+        await gate.mark(sentences)
+        await gate.judge([item.text for items in (posts, sentences) for item in items])
+        for post in posts:
+            whole, *parts = await gate.judge([post.text, *(sentence.text for sentence in post.sentences)])
+            post.plan(whole, parts)
+        attempts = [attempt for post in posts for attempt in post.attempts.values()]
+        await search(attempts, self._strategies, gate, self._models, deadline)
+        outcomes = await self._outcomes(posts, gate)
+        return [outcomes.get(text) or self.refuse_unread(text, "too_long") for text in texts]
+
+    async def _outcomes(self, posts: Sequence[_Post], gate: Gate) -> dict[str, Outcome]:
+        """Put the sentences back, and pass each post through the gate as a whole."""
+        for post in posts:
+            refusals = [attempt.refusal for attempt in post.attempts.values() if attempt.refusal]
+            post.refusal = post.refusal or next(iter(sorted(refusals, key=lambda r: r != "message_is_the_harm")), None)
+        outcomes = {post.text: _refused(post.refusal, post.spans()) for post in posts if post.refusal}
+        edits = {post: post.edits() for post in posts if not post.refusal}
+        pairs = [(post.text, diff.apply(post.text, own)) for post, own in edits.items()]
+        judgements, cosines = await gate.judge([new for _, new in pairs]), await gate.similarity(pairs)
+        for post, (_, new), judgement, cosine in zip(edits, pairs, judgements, cosines, strict=True):
+            used = {attempt.strategy for attempt in post.attempts.values()}
+            if new == post.text or judgement.label != "neutral" or judgement.decision != "allow":
+                outcomes[post.text] = _refused("still_flagged", post.spans())
+            elif cosine < LEAST_SIMILARITY:
+                outcomes[post.text] = _refused("meaning_lost", post.spans())
+            else:
+                outcomes[post.text] = {
+                    "status": "suggested",
+                    "reason": None,
+                    "suggestion": new,
+                    "edits": edits[post],
+                    "spans": post.spans()[:_MOST_SPANS],
+                    "strategy": max(self._strategies, key=lambda name: name in used and list(self._strategies).index(name)),
+                    "scores": judgement.scores,
+                    "similarity": cosine,
+                }
+        return outcomes

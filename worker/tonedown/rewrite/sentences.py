@@ -1,0 +1,106 @@
+"""Cut a post into sentences and words, each of which knows its place in the text as it was written."""
+
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import regex
+
+from tonedown.detect.characters import EMOJI_RUN
+from tonedown.detect.clean import LINK, MENTION, clean_with_offsets
+from tonedown.detect.policy import Policy
+from tonedown.rewrite import lexicon
+from tonedown.rewrite.tags import WORD, Tag
+
+_LONGEST = 300
+_INLINE_CODE = regex.compile(r"`[^`\n]++`")
+_BREAK = regex.compile(
+    r"`[^`\n]{1,200}+`(*SKIP)(?!)|(?s:```.*?(?:```|\Z))|[\n\r\u2028\u2029]"
+    r"|(?<=[.!?][\"'”)]?)(?<!\b(?i:mrs?|ms|dr|st|vs|e\.g|i\.e|u\.s)\.|\b\p{Lu}\.|\.\s?\.)[ \t](?![ \t]*+[.!?])"
+)
+_OFFENDS = 0.5
+_SUSPECT = 0.15
+_STRONG = 0.9
+_UNTAGGED = Tag(0.0, 0.0, {})
+
+
+@dataclass
+class Word:
+    start: int
+    end: int
+    plain: str  # cleaned, in lower case
+    protected: bool  # a link, a mention, an emoji or code
+    parts: list[int]  # its tags; a hashtag or an emoji is cleaned into several words
+    tag: Tag = _UNTAGGED
+    score: float = 0.0
+    offends: bool = False
+
+    @property
+    def spoken(self) -> bool:
+        return self.plain[0].isalnum() and not self.protected
+
+
+def _pieces(text: str, start: int, end: int) -> Iterator[tuple[int, int]]:
+    while end - start > _LONGEST:
+        limits = start + _LONGEST // 2, start + _LONGEST
+        cut = text.rfind(", ", *limits) + 1 or text.rfind(" ", *limits) + 1 or limits[1]
+        yield start, cut
+        start = cut
+    yield start, end
+
+
+def split(text: str) -> list[tuple[int, int]]:
+    """Where each sentence starts and ends. White space and fenced code belong to none."""
+    edges = [0, *(edge for found in _BREAK.finditer(text) for edge in found.span()), len(text)]
+    pieces = (piece for start, end in zip(edges[::2], edges[1::2], strict=True) for piece in _pieces(text, start, end))
+    solid = re.compile(r"\S(.*\S)?", re.DOTALL)
+    return [found.span() for piece in pieces if (found := solid.search(text, *piece))]
+
+
+class Sentence:
+    def __init__(self, text: str) -> None:
+        cleaned = clean_with_offsets(text)
+        self.text, self.cleaned, self.end_tag = text, cleaned.text, _UNTAGGED
+        self._places = [found.span() for found in WORD.finditer(cleaned.text)]
+        fixed = [found.span() for pattern in (LINK, EMOJI_RUN, _INLINE_CODE) for found in pattern.finditer(text)]
+        mentions = {found.start() for found in MENTION.finditer(text)}
+        self.words: list[Word] = []
+        for index, place in enumerate(self._places):
+            (start, end), plain = cleaned.original(*place), cleaned.text[slice(*place)].lower()
+            if self.words and start < (last := self.words[-1]).end:
+                last.end, last.plain, last.parts = max(end, last.end), f"{last.plain}_{plain}", [*last.parts, index]
+            else:
+                protected = (start in mentions and plain == "@user") or any(a < end and start < b for a, b in fixed)
+                self.words.append(Word(start, end, plain, protected, [index]))
+
+    def mark(self, tags: Sequence[Sequence[Any]] | None, policy: Policy) -> None:
+        """Find the offending words, from the tagger's answer, the lexicon and the policy's terms."""
+        known = [Tag(*tag) for tag in tags] if tags else [_UNTAGGED] * (len(self._places) + 1)
+        self.end_tag = known[-1]
+        blocked, allowed = policy.blocked.find(self.cleaned), policy.allowed.find(self.cleaned)
+        for word in self.words:
+            word.tag = max((known[part] for part in word.parts), key=lambda tag: tag.offends)
+            listed = max(lexicon.scores().get(part.removesuffix("'s"), 0) for part in word.plain.split("_"))
+            word.score = max(word.tag.offends, listed if listed >= _STRONG and word.tag.offends > 0.03 else 0)
+            starts = [self._places[part][0] for part in word.parts]
+            if not word.spoken or any(start <= at < end for start, end in allowed for at in starts):
+                word.score = 0.0
+            if not word.protected and any(start <= at < end for start, end in blocked for at in starts):
+                word.score = 1.0
+            word.offends = word.score >= _OFFENDS
+
+    def suspect_most(self, least: float = _SUSPECT) -> None:
+        """For a sentence that is flagged although no word stands out."""
+        worst = max(self.words, key=lambda word: word.score, default=None)
+        if worst and worst.spoken and worst.score >= least:
+            worst.offends = True
+
+    @property
+    def offending(self) -> list[int]:
+        return [index for index, word in enumerate(self.words) if word.offends]
+
+    @cached_property
+    def plain(self) -> list[str]:
+        return [word.plain for word in self.words]

@@ -1,0 +1,64 @@
+"""Keep, delete or replace single words and set phrases, as the phrase book and the tagger advise."""
+
+from collections.abc import Iterator, Sequence
+from itertools import islice
+
+from tonedown.models import Models
+from tonedown.rewrite import phrases
+from tonedown.rewrite.sentences import Sentence
+from tonedown.rewrite.splice import Changes, splice
+from tonedown.rewrite.tags import DELETE, REPLACE
+
+_SURE = 0.6
+_POSSIBLE = 0.3
+_MOST_PLANS = 6
+
+
+def _learned(sentence: Sentence, index: int, least: float) -> Iterator[Changes]:
+    """The tagger's edits for a word, each with the neighbours that it would delete too."""
+    words = sentence.words
+    company = {}
+    for step in (-1, 1):
+        near = index + step
+        while 0 <= near < len(words) and words[near].spoken and words[near].tag.edits.get(DELETE, 0) >= _SURE:
+            if words[near].offends:
+                break
+            company[near], near = "", near + step
+    for tag, chance in words[index].tag.edits.items():
+        if chance >= least and (tag == DELETE or tag.startswith(REPLACE)):
+            yield company | {index: "" if tag == DELETE else tag.removeprefix(REPLACE)}
+
+
+def _options(sentence: Sentence, index: int) -> list[Changes]:
+    if index in phrases.find("hopeless", sentence):
+        return []
+    found = [
+        *phrases.find("idioms", sentence).get(index, []),
+        *_learned(sentence, index, _SURE),
+        *phrases.find("words", sentence).get(index, []),
+        *_learned(sentence, index, _POSSIBLE),
+    ]
+    return [changes for place, changes in enumerate(found) if changes not in found[:place]]
+
+
+def _plans(options: dict[int, list[Changes]], chosen: dict[int, str], detours: int) -> Iterator[Changes]:
+    """Every way to deal with all the words that passes over the best option exactly `detours` times."""
+    index = next((index for index in options if index not in chosen), None)
+    if index is None:
+        yield from [chosen] if detours == 0 else []
+        return
+    fitting = [changes for changes in options[index] if all(chosen.get(at, new) == new for at, new in changes.items())]
+    for rank, changes in enumerate(fitting[: detours + 1]):
+        yield from _plans(options, {**chosen, **changes}, detours - rank)
+
+
+def _candidates(sentence: Sentence) -> list[str]:
+    options = {index: _options(sentence, index) for index in sentence.offending}
+    # The widest phrase goes first, so that "dumb as hell" is not taken for two separate words.
+    options = dict(sorted(options.items(), key=lambda item: -len(item[1][0]) if item[1] else 0))
+    plans = (plan for detours in range(3 if len(options) < 12 else 1) for plan in _plans(options, {}, detours))
+    return [splice(sentence, plan) for plan in islice(plans, _MOST_PLANS)]
+
+
+async def propose(sentences: Sequence[Sentence], models: Models) -> list[list[str]]:
+    return [_candidates(sentence) for sentence in sentences]

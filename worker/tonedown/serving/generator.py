@@ -1,0 +1,43 @@
+"""A text-to-text model in CTranslate2: a sentence in, its likeliest few rephrasings out."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+import ctranslate2
+import torch
+
+from tonedown.serving.engine import Engine
+
+_BEAMS = 3
+_MOST_TOKENS = 96
+
+
+class Generator(Engine):
+    def __init__(self, folder: Path, device: str) -> None:
+        super().__init__(folder, device)
+        place = torch.device(device)
+        # T5's activations overflow fp16, and CTranslate2 has no bf16 for a CPU.
+        self.precision = "bf16" if place.type == "cuda" else "int8" if self.precision == "int8" else "fp32"
+        self._model = ctranslate2.Translator(
+            str(folder),
+            place.type,
+            device_index=place.index or 0,
+            compute_type={"bf16": "bfloat16", "int8": "int8", "fp32": "float32"}[self.precision],
+            intra_threads=torch.get_num_threads(),
+        )
+
+    def _run(self, texts: Sequence[str]) -> list[list[str]]:
+        sources = [encoding.tokens for encoding in self.tokenizer.encode_batch(list(texts))]
+        results = self._model.translate_batch(
+            sources,
+            max_batch_size=32 if self.device == "cpu" else 256,
+            beam_size=_BEAMS,
+            num_hypotheses=_BEAMS,
+            max_decoding_length=_MOST_TOKENS,
+            disable_unk=True,
+        )
+        return [[self._text(tokens) for tokens in result.hypotheses] for result in results]
+
+    def _text(self, tokens: list[str]) -> str:
+        text: str = self.tokenizer.decode([self.tokenizer.token_to_id(token) for token in tokens])
+        return text

@@ -1,0 +1,149 @@
+"""Word labels for the tagger, from ParaDetox's rewrites, from Toxic Spans, and from sentences damaged on purpose."""
+
+import random
+import re
+from collections import Counter
+from collections.abc import Iterator
+from dataclasses import dataclass
+from difflib import SequenceMatcher
+from pathlib import Path
+
+from tonedown.detect.clean import clean, clean_with_offsets
+from tonedown.rewrite import lexicon
+from tonedown.rewrite.tags import DELETE, KEEP, REPHRASE, REPLACE, WORD
+from tonedown.training import corpora, written
+
+_LEAST_USES = 7  # of a replacement, for it to become a tag
+_FREE_REWRITE = 0.45  # below this share of common words, an alignment says nothing about the words that were kept
+_LONGEST = 160
+# A sentence stays whole without one of these, so removing it teaches nothing.
+_OPTIONAL = re.compile(r"\W+|\w+ly|just|so|very|too|now|even|all|still|also|not|never|that|and|but|oh|well|lol|yeah")
+
+
+@dataclass
+class Labelled:
+    """Each list has an entry a word, and one for the end. None and an empty list mean "not known"."""
+
+    text: str
+    offends: list[float | None]
+    broken: list[float | None]
+    edits: list[list[str]]
+
+
+def _words(cleaned: str) -> list[str]:
+    return [match[0].lower() for match in WORD.finditer(cleaned)]
+
+
+def _blank(text: str, offends: float | None = None, broken: float | None = None) -> Labelled:
+    count = len(_words(text)) + 1
+    return Labelled(text, [offends] * count, [broken] * count, [[] for _ in range(count)])
+
+
+def _spoken(words: list[str]) -> list[str]:
+    return [word for word in words if word[0].isalnum()]
+
+
+def _blamed(words: list[str], rewrites: list[list[str]]) -> set[int]:
+    gone = {i for i, word in enumerate(words) if word[0].isalpha() and 2 * sum(word in r for r in rewrites) <= len(rewrites)}
+    listed = {index for index in gone if words[index] in lexicon.scores()}
+    return listed or (gone if len(gone) <= 2 else set())
+
+
+def _tags(words: list[str], rewrite: list[str], blamed: set[int]) -> Iterator[tuple[int, str]]:
+    """A change away from the offending words is a matter of taste, and counts as none."""
+    matcher = SequenceMatcher(None, words, rewrite, autojunk=False)
+    if matcher.ratio() < _FREE_REWRITE:
+        yield from ((index, REPHRASE) for index in blamed)
+        return
+    for kind, start, end, new_start, new_end in matcher.get_opcodes():
+        new = _spoken(rewrite[new_start:new_end])
+        for index in range(start, end):
+            if kind == "equal" or blamed.isdisjoint(range(start, end)):
+                yield index, KEEP
+            elif new and index == min(blamed.intersection(range(start, end))):
+                yield index, REPLACE + " ".join(new)
+            else:
+                yield index, DELETE
+
+
+def _from_pair(toxic: str, rewrites: list[str]) -> Labelled | None:
+    words, others = _words(toxic), [_words(rewrite) for rewrite in rewrites]
+    if not (blamed := _blamed(words, others)):
+        return None
+    labelled = _blank(toxic)
+    for index, word in enumerate(words):
+        labelled.offends[index] = 1.0 if index in blamed else 0.0 if any(word in other for other in others) else None
+    for other in others:
+        for index, tag in _tags(words, other, blamed):
+            labelled.edits[index].append(tag)
+    return labelled
+
+
+def _damaged(text: str, index: int, length: int, filler: str) -> Labelled:
+    found = list(WORD.finditer(text))
+    before, after = text[: found[index].start()], text[found[index + length - 1].end() :]
+    labelled = _blank(clean(before + filler + after if filler or after[:1] == " " else before.rstrip() + after), broken=0.0)
+    for near in range(max(index - 1, 0), min(index + 3, len(labelled.broken))):
+        labelled.broken[near] = 1.0 if near == index else None
+    return labelled
+
+
+def _naive_deletion(labelled: Labelled) -> Labelled | None:
+    """Without a word that everybody who rewrote the sentence found they had to replace."""
+    for index, tags in enumerate(labelled.edits):
+        alone = all(DELETE not in labelled.edits[near] for near in (index - 1, index + 1)) if tags else False
+        if alone and all(tag.startswith(REPLACE) for tag in tags):
+            before = _words(labelled.text)[index - 1] if index else ""
+            if before and not re.search(r"ing?$|y$|damn|ed$", _words(labelled.text)[index]):
+                return _damaged(labelled.text, index, 1, "")
+    return None
+
+
+def _damage(text: str, fillers: list[str], rng: random.Random) -> Labelled | None:
+    words = _words(text)
+    places = [index for index, word in enumerate(words) if index and not _OPTIONAL.fullmatch(word)]
+    if len(places) < 3:
+        return None
+    last = [index for index in places if not _spoken(words[index + 1 : index + 2])]
+    index = rng.choice(last if last and rng.random() < 0.3 else places)
+    return _damaged(text, index, 1, rng.choice(fillers) if rng.random() < 0.35 else "")
+
+
+def _from_spans(data: Path) -> Iterator[Labelled]:
+    for text, marked, split in corpora.toxic_span_rows(data / "toxic_spans"):
+        for sentence in re.finditer(r"[^\s.!?][^.!?\n]*[.!?]*", text) if split == "train" else ():
+            inside = {offset - sentence.start() for offset in marked.intersection(range(*sentence.span()))}
+            if 0 < len(inside) <= 30 and len(sentence[0]) <= _LONGEST:
+                cleaned = clean_with_offsets(sentence[0])
+                labelled = _blank(cleaned.text)
+                for index, word in enumerate(WORD.finditer(cleaned.text)):
+                    hit = cleaned.original(*word.span())[0] in inside
+                    labelled.offends[index] = None if not hit and word[0] in lexicon.scores() else float(hit)
+                yield labelled
+
+
+class Material:
+    def __init__(self, data: Path) -> None:
+        pairs = corpora.paradetox_pairs(data / "paradetox")
+        cleaned = [(clean(toxic), [*map(clean, rewrites)]) for toxic, rewrites, split in pairs if split == "train"]
+        self._pairs = [labelled for pair in cleaned if (labelled := _from_pair(*pair))]
+        uses = Counter(tag for labelled in self._pairs for tags in labelled.edits for tag in tags if tag[0] == REPLACE)
+        civil = [tag for tag in sorted(uses) if lexicon.scores().keys().isdisjoint(tag[1:].split())]
+        self.tags = [KEEP, DELETE, REPHRASE, *(tag for tag in civil if uses[tag] >= _LEAST_USES)]
+        self._naive = [damaged for labelled in self._pairs if (damaged := _naive_deletion(labelled))]
+        for labelled in self._pairs:
+            labelled.edits = [[tag if tag in self.tags else REPHRASE for tag in tags] for tags in labelled.edits]
+        self._spans = list(_from_spans(data))
+        ordinary = [example.text for example in corpora.load("goemotions", data) if example.split == "train"]
+        self._ordinary = [text for text in ordinary if lexicon.scores().keys().isdisjoint(_words(text))]
+        self._rewrites = [rewrite for _, rewrites in cleaned for rewrite in rewrites]
+
+    def epoch(self, rng: random.Random) -> list[Labelled]:
+        def some(pool: list[str], count: int) -> list[str]:
+            return [clean(written.with_names(text, rng)) for text in rng.sample(pool, min(count, len(pool)))]
+
+        fillers = [tag[1:] for tag in self.tags if tag[0] == REPLACE] or [""]
+        whole = [_blank(text, 0.0, 0.0) for text in some(self._rewrites, 2_500) + some(self._ordinary, 700)]
+        damaged = [_damage(text, fillers, rng) for text in some(self._rewrites, 2_000) + some(self._ordinary, 2_000)]
+        spans = rng.sample(self._spans, min(3_000, len(self._spans)))
+        return [*self._pairs, *self._naive, *spans, *whole, *filter(None, damaged)]

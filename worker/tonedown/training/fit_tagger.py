@@ -1,0 +1,64 @@
+"""Fit the word tagger."""
+
+import json
+import random
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import torch
+from torch.nn import functional
+from transformers import AutoModelForTokenClassification, AutoTokenizer
+
+from tonedown.rewrite.tags import BROKEN, KEEP, OFFENDS
+from tonedown.serving.convert import LABELS_FILE, pretrained
+from tonedown.serving.tagger import first_tokens
+from tonedown.training import loop
+from tonedown.training.align import Labelled, Material
+from tonedown.training.fit import adapted
+from tonedown.training.loop import Recipe
+
+
+class _Row(NamedTuple):
+    tokens: list[int]
+    places: list[int]
+    labelled: Labelled
+
+
+def _row(labelled: Labelled, tokenizer: Any) -> _Row:
+    encoding = tokenizer.backend_tokenizer.encode(f" {labelled.text}")
+    return _Row(encoding.ids, first_tokens(labelled.text, encoding, 1), labelled)
+
+
+def _binary_loss(logits: torch.Tensor, labels: list[float | None]) -> torch.Tensor:
+    wanted = torch.tensor([label or 0.0 for label in labels], device=logits.device)
+    known = torch.tensor([float(label is not None) for label in labels], device=logits.device)
+    return functional.binary_cross_entropy_with_logits(logits, wanted, known, reduction="sum")
+
+
+def fit_tagger(recipe: Recipe, data: Path, epochs: int, folder: Path) -> None:
+    material = Material(data)
+    model = adapted(AutoModelForTokenClassification, "TOKEN_CLS", [OFFENDS, BROKEN, *material.tags], recipe)
+    with torch.no_grad():  # start from "most words are fine", which would otherwise take the first hundreds of steps
+        bias = model.classifier.modules_to_save["default"].bias
+        bias[:2], bias[2:5] = -2.5, torch.tensor([7.0, 5.0, 4.0])
+    tokenizer = pretrained(AutoTokenizer, recipe.base, recipe.revision)
+    rng = random.Random(recipe.seed)
+    drawn = [[_row(labelled, tokenizer) for labelled in material.epoch(rng)] for _ in range(epochs)]
+    batches = [batch for rows in drawn for batch in loop.by_length(rows, lambda row: len(row.tokens), 16, rng)]
+    column = {tag: index for index, tag in enumerate(material.tags)}
+
+    def loss_of(batch: list[_Row]) -> torch.Tensor:
+        logits = model(**loop.padded([row.tokens for row in batch], tokenizer.pad_token_id)).logits.float()
+        logits = torch.cat([own[row.places] for own, row in zip(logits, batch, strict=True)])
+        wanted = torch.zeros(len(logits), len(column))
+        for index, tags in enumerate(tags for row in batch for tags in row.labelled.edits):
+            for tag in tags:
+                wanted[index, column[tag]] += (0.7 if tag == KEEP else 1) / len(tags)
+        loss = -(wanted.to(logits.device) * logits[:, 2:].log_softmax(dim=1)).sum()
+        loss += _binary_loss(logits[:, 0], [label for row in batch for label in row.labelled.offends])
+        loss += 2 * _binary_loss(logits[:, 1], [label for row in batch for label in row.labelled.broken])
+        return loss / len(batch)
+
+    folder.mkdir(parents=True, exist_ok=True)
+    (folder / LABELS_FILE).write_text(json.dumps([OFFENDS, BROKEN, *material.tags]) + "\n")
+    loop.train(model, recipe, batches, loss_of, folder)

@@ -1,0 +1,92 @@
+"""The training loop that every adapter shares: precision, schedule, checkpoints and export."""
+
+import hashlib
+import random
+import time
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, TypeVar
+
+import torch
+from peft import get_peft_model_state_dict
+from peft.helpers import disable_input_dtype_casting
+from safetensors.torch import save_file
+from tqdm import tqdm
+
+from tonedown.training import checkpoint
+
+_SAVE_SECONDS = 120
+_Row = TypeVar("_Row")
+
+
+@dataclass(frozen=True)
+class Recipe:
+    base: str
+    revision: str | None
+    learning_rate: float
+    start: Path | None = None  # an adapter to go on from
+    seed: int = 0
+
+
+def device() -> str:
+    return "cuda" if torch.cuda.is_available() else "cpu"
+
+
+def dtype() -> torch.dtype:
+    """For the frozen base. Adapters and heads stay in fp32."""
+    half = torch.cuda.is_bf16_supported() if device() == "cuda" else torch.cpu._is_avx512_bf16_supported()
+    return torch.bfloat16 if half else torch.float32
+
+
+def by_length(rows: Sequence[_Row], length: Callable[[_Row], int], size: int, rng: random.Random) -> list[list[_Row]]:
+    """Batches of rows of about one length, in a random order."""
+    ordered = sorted(rng.sample(rows, len(rows)), key=length)
+    batches = [ordered[start : start + size] for start in range(0, len(ordered), size)]
+    rng.shuffle(batches)
+    return batches
+
+
+def padded(rows: Sequence[list[int]], filler: int) -> dict[str, torch.Tensor]:
+    ids = [torch.tensor(row, device=device()) for row in rows]
+    pad = torch.nn.utils.rnn.pad_sequence
+    return {"input_ids": pad(ids, True, filler), "attention_mask": pad([torch.ones_like(row) for row in ids], True)}
+
+
+def _rate(progress: float) -> float:
+    """Warm up, hold, then fall to zero."""
+    return min(progress / 0.03, 1.0, (1 - progress) / 0.65)
+
+
+def _export(model: Any, folder: Path) -> None:
+    model.peft_config["default"].save_pretrained(str(folder))
+    weights = get_peft_model_state_dict(model, save_embedding_layers=False)
+    save_file({name: weight.half().cpu() for name, weight in weights.items()}, folder / "adapter_model.safetensors")
+
+
+def train(
+    model: Any, recipe: Recipe, batches: list[list[_Row]], loss_of: Callable[[list[_Row]], torch.Tensor], folder: Path
+) -> None:
+    """Take a step a batch, and write the adapter to `folder`. A stopped run resumes."""
+    run = hashlib.sha256(repr((recipe, batches)).encode()).hexdigest()
+    weights = {name: weight for name, weight in model.named_parameters() if weight.requires_grad}
+    optimizer = torch.optim.AdamW(weights.values(), recipe.learning_rate, betas=(0.9, 0.99), fused=True)
+    saved_to = folder.parent / "checkpoints" / f"{folder.name}.safetensors"
+    done = checkpoint.restore(saved_to, run, weights, optimizer)
+    saved_at, mean_loss = time.monotonic(), 0.0
+    bar = tqdm(batches[done:], desc=folder.name, initial=done, total=len(batches), unit="step", smoothing=0.02)
+    for step, batch in enumerate(bar, start=done + 1):
+        optimizer.param_groups[0]["lr"] = recipe.learning_rate * _rate((step - 0.5) / len(batches))
+        with torch.autocast(device(), torch.bfloat16, dtype() == torch.bfloat16), disable_input_dtype_casting(model):
+            loss = loss_of(batch)
+        optimizer.zero_grad()
+        loss.backward()  # type: ignore[no-untyped-call]
+        torch.nn.utils.clip_grad_norm_(weights.values(), 1.0)
+        optimizer.step()
+        mean_loss += (loss.item() - mean_loss) / min(step - done, 100)
+        bar.set_postfix(loss=f"{mean_loss:.3f}", refresh=False)
+        if step == len(batches) or time.monotonic() - saved_at > _SAVE_SECONDS:
+            checkpoint.save(saved_to, run, step, weights, optimizer)
+            _export(model, folder)
+            saved_at = time.monotonic()
+    _export(model, folder)
