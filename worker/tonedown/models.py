@@ -1,6 +1,6 @@
 """The one interface to the models, whether Triton hosts them or this process does."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, Protocol
 
 MEMBER_PREFIX = "member-"
@@ -12,7 +12,7 @@ def member_model(position: int, name: str) -> str:
     return f"{MEMBER_PREFIX}{position}-{name}"
 
 
-def member_names(models: Mapping[str, int]) -> dict[str, str]:
+def member_names(models: Iterable[str]) -> dict[str, str]:
     """Each member's model and its name, in the members file's order."""
     return {model: model.split("-", 2)[2] for model in sorted(models) if model.startswith(MEMBER_PREFIX)}
 

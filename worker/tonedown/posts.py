@@ -105,8 +105,8 @@ def _own_id(document: dict[str, Any], value: bytes, path: str) -> str | None:
 
 def parse(record: Record, settings: Settings) -> Post:
     value = record.value or b""
-    if (size := len(value) + envelope_size(record)) > settings.max_record_bytes:
-        raise Unscorable("record_too_large", f"the record has {size} bytes; the limit is {settings.max_record_bytes}")
+    if len(value) + envelope_size(record) > settings.max_record_bytes:
+        raise Unscorable("record_too_large", f"the record is over the limit of {settings.max_record_bytes} bytes")
     value = value.removeprefix(codecs.BOM_UTF8)
     if settings.input_format == "text":
         text = _decode(value)

@@ -107,7 +107,7 @@ class Settings(BaseSettings):
     redis_ca_file: FilePath | None = Field(None, description="An authority to trust for `rediss://`")
     cache_seconds: int = Field(86_400, ge=1, description="How long a cache entry lives")
 
-    batch_size: int = Field(256, ge=1, le=10_000, description="The most posts in a batch; an eighth of it for rewrites")
+    batch_size: int = Field(256, ge=1, le=10_000, description="The most posts in a batch; a quarter of it for rewrites")
     batch_bytes: int = Field(65_536, ge=1, description="A batch closes once its records are this large")
     batch_wait_ms: int = Field(10, ge=0, description="How long a batch waits to fill")
     batches_in_flight: int = Field(3, ge=1, le=64, description="Batches that a worker has in hand at once")
@@ -133,6 +133,10 @@ class Settings(BaseSettings):
     @property
     def cascade_at(self) -> float | None:
         return self.cascade_threshold if self.cascade else None
+
+    @property
+    def rewrite_batch_size(self) -> int:
+        return max(self.batch_size // 4, 1)
 
     @property
     def topics(self) -> list[str]:

@@ -50,7 +50,9 @@ class Child:
         folder: Path,
         ready: Callable[[], bool],
         environment: Mapping[str, str] | None = None,
+        cwd: Path | None = None,
     ) -> None:
+        self._cwd = cwd
         self.name, self.log = name, folder / f"{name.lower()}.log"
         self._command, self._ready, self._environment = command, ready, {**os.environ, **(environment or {})}
         self.start()
@@ -61,6 +63,7 @@ class Child:
             self.process = subprocess.Popen(
                 self._command,
                 env=self._environment,
+                cwd=self._cwd,
                 stdin=subprocess.DEVNULL,
                 stdout=log,
                 stderr=log,

@@ -83,6 +83,8 @@ class Triton(Child):
         libraries = [sysconfig.get_config_var("LIBDIR"), home.parents[1] / "nvidia_pytriton.libs"]
         environment = TRITON_ENVIRONMENT | {
             "LD_LIBRARY_PATH": os.pathsep.join(map(str, filter(None, [*libraries, os.environ.get("LD_LIBRARY_PATH")]))),
+            # The stub for Python 3.11 ignores the next two, and takes the environment of the first python3 on PATH.
+            "PATH": os.pathsep.join([str(Path(sys.executable).parent), os.environ.get("PATH", os.defpath)]),
             "PYTHONHOME": sys.base_prefix,
             "PYTHONPATH": os.pathsep.join([str(Path(__file__).parents[2]), *filter(None, sys.path[1:])]),
         }
@@ -90,7 +92,7 @@ class Triton(Child):
         self._memory = f"tonedown_{os.getpid()}_{port}_"
         command = [
             str(home / "bin" / "tritonserver"),
-            f"--model-repository={repository}",
+            f"--model-repository={repository.resolve()}",
             f"--backend-directory={backends}",
             f"--backend-config=python,shm-region-prefix-name={self._memory}",
             "--backend-config=python,stub-timeout-seconds=300",
@@ -104,7 +106,7 @@ class Triton(Child):
             "--exit-timeout-secs=5",
             *extra,
         ]
-        super().__init__("Triton", command, folder, lambda: listening(port), environment)
+        super().__init__("Triton", command, folder, lambda: listening(port), environment, cwd=folder)
 
     def stop(self, seconds: float = 15) -> None:
         super().stop(seconds)

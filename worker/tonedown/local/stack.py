@@ -2,13 +2,16 @@
 
 import asyncio
 import contextlib
+import shutil
 import sys
+import tempfile
 import urllib.request
 from collections.abc import Iterator
 from pathlib import Path
 from urllib.parse import urlsplit
 
 from filelock import FileLock, Timeout
+from pydantic import SecretStr
 
 from tonedown.clients import topics
 from tonedown.detect.policy import Policy
@@ -17,6 +20,17 @@ from tonedown.local import servers
 from tonedown.local.child import HOST, Child, free_port, require_free
 from tonedown.serving import repository
 from tonedown.settings import Settings
+
+_ROLES = ("classify", "rewrite")
+_ABOUT_POSTS = ("input_format", "text_field", "id_field")
+_SECURED = ("kafka_", "redis_", "triton_tls", "triton_ca")
+
+
+def variables(settings: Settings) -> dict[str, str]:
+    """An environment from which a child reads these same settings."""
+    plain = {name: value.get_secret_value() if isinstance(value, SecretStr) else value for name, value in settings}
+    named = {f"TONEDOWN_{name.upper()}": "" if value is None else str(value) for name, value in plain.items()}
+    return named | {"TONEDOWN_SECRETS_DIR": ""}
 
 
 def _port(address: str, server: str, variable: str) -> int:
@@ -38,14 +52,14 @@ def answers(port: int, route: str) -> bool:
 
 def worker(name: str, role: str, folder: Path, environment: dict[str, str]) -> Child:
     port = int(environment.get("TONEDOWN_HTTP_PORT") or free_port())
-    command = [sys.executable, "-m", "tonedown", "worker", "--role", role]
+    command = [sys.executable, "-P", "-m", "tonedown", "worker", "--role", role]
     environment = environment | {"TONEDOWN_HTTP_HOST": HOST, "TONEDOWN_HTTP_PORT": str(port)}
     return Child(name, command, folder, lambda: answers(port, "readyz"), environment)
 
 
 @contextlib.contextmanager
-def running(settings: Settings, folder: Path, workers: int, roles: tuple[str, ...] = ("classify", "rewrite")) -> Iterator[list[Child]]:
-    """Yields once every part is ready. The workers take their other settings from the environment."""
+def running(settings: Settings, folder: Path, workers: int, roles: tuple[str, ...] = _ROLES) -> Iterator[list[Child]]:
+    """Yields once every part is ready."""
     folder = folder.resolve()
     redis_url = settings.redis_url.get_secret_value()
     kafka_port = _port(settings.brokers, "Kafka", "TONEDOWN_BROKERS")
@@ -73,8 +87,7 @@ def running(settings: Settings, folder: Path, workers: int, roles: tuple[str, ..
             keep(servers.redis(redis_port, folder, settings.cache_dir))
         keep(servers.kafka(kafka_port, folder, settings.cache_dir)).wait_ready()
         asyncio.run(topics.create(settings))
-        addresses = {"BROKERS": settings.brokers, "TRITON_URL": settings.triton_url, "REDIS_URL": redis_url}
-        environment = {f"TONEDOWN_{name}": value for name, value in addresses.items()}
+        environment = variables(settings) | {"TONEDOWN_HTTP_PORT": ""}
         for number in range(1, workers + 1):
             for role in roles:
                 keep(worker(f"{role}-{number}", role, folder, environment))
@@ -83,8 +96,13 @@ def running(settings: Settings, folder: Path, workers: int, roles: tuple[str, ..
         yield children
 
 
-def on_free_ports(settings: Settings) -> Settings:
-    """For a stack that must not meet another one."""
-    redis_url = type(settings.redis_url)(f"redis://{HOST}:{free_port()}/0")
-    addresses = {"brokers": f"{HOST}:{free_port()}", "triton_url": f"{HOST}:{free_port()}", "redis_url": redis_url}
-    return settings.model_copy(update=addresses)
+@contextlib.contextmanager
+def temporary(settings: Settings, roles: tuple[str, ...] = _ROLES) -> Iterator[tuple[Settings, list[Child]]]:
+    """A stack on free ports that takes plain JSON posts, whatever the user's own Kafka needs. A failure keeps its logs."""
+    own = {name: value for name, value in settings if name not in ("start_from", *_ABOUT_POSTS) and not name.startswith(_SECURED)}
+    own |= {"brokers": f"{HOST}:{free_port()}", "triton_url": f"{HOST}:{free_port()}", "replication_factor": None}
+    own["redis_url"] = SecretStr(f"redis://{HOST}:{free_port()}/0")
+    settings, folder = Settings.model_construct(**own), Path(tempfile.mkdtemp(prefix="tonedown-"))
+    with running(settings, folder, 1, roles) as children:
+        yield settings, children
+    shutil.rmtree(folder)

@@ -12,7 +12,7 @@ from filelock import FileLock
 
 from tonedown.digest import digest
 from tonedown.errors import Fatal
-from tonedown.models import member_model
+from tonedown.models import member_model, member_names
 from tonedown.rewrite import strategies
 from tonedown.serving import members
 from tonedown.serving.members import Weights
@@ -49,8 +49,8 @@ def _plan(kind: str, weights: Weights, precision: str) -> _Plan:
     return _Plan(kind, weights, digest(_FORMAT, kind, model, adapter, options, precision))
 
 
-def _plans(settings: Settings) -> dict[str, _Plan]:
-    file, needed = members.read(settings.members), strategies.models_for(settings.strategies)
+def _plans(settings: Settings, members_only: bool) -> dict[str, _Plan]:
+    file, needed = members.read(settings.members), [] if members_only else strategies.models_for(settings.strategies)
     plans = {
         member_model(position, member.name): _plan("member", member, settings.precision)
         for position, member in enumerate(file.member, start=1)
@@ -78,20 +78,23 @@ def _write(plan: _Plan, precision: str, target: Path) -> None:
         draft.rename(target)
 
 
-def build(settings: Settings) -> Path:
-    plans = _plans(settings)
+def build(settings: Settings, members_only: bool = False) -> Path:
+    """With `members_only`, the rewriter's models are left as they are."""
+    plans = _plans(settings, members_only)
     wanted = {name: plan.fingerprint for name, plan in plans.items()}
-    repository = settings.model_dir or settings.cache_dir / "models" / digest(wanted)
-    if _built(repository) == wanted:
+    repository = settings.model_dir or settings.cache_dir / "models" / digest([*map(wanted.get, member_names(wanted))])
+
+    def surplus() -> list[str]:
+        return [name for name in member_names(_built(repository)) if name not in plans]
+
+    if wanted.items() <= _built(repository).items() and not surplus():
         return repository
     repository.mkdir(parents=True, exist_ok=True)
     with FileLock(repository / ".lock"):
         built = _built(repository)
-        for leftover in repository.glob(".build-*"):
+        for leftover in [*repository.glob(".build-*"), *(repository / name for name in surplus())]:
             shutil.rmtree(leftover)
         for name, plan in plans.items():
             if built.get(name) != plan.fingerprint:
                 _write(plan, settings.precision, repository / name)
-        for name in built.keys() - plans.keys():
-            shutil.rmtree(repository / name)
     return repository

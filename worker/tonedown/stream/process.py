@@ -67,7 +67,7 @@ async def _run_both(settings: Settings) -> int:
     children = []
     for index, role in enumerate(("classify", "rewrite")):
         port = {"TONEDOWN_HTTP_PORT": str(settings.http_port + index)} if settings.http_port else {}
-        command = (sys.executable, "-m", "tonedown", "worker", "--role", role)
+        command = (sys.executable, "-P", "-m", "tonedown", "worker", "--role", role)
         environment = {**os.environ, **port, _CHILD: "1"}
         children.append(await asyncio.create_subprocess_exec(*command, env=environment, stdin=asyncio.subprocess.PIPE))
     exits = [asyncio.create_task(child.wait()) for child in children]

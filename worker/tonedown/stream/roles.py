@@ -39,4 +39,4 @@ def role(name: RoleName, triton: Triton, cache: Cache, settings: Settings) -> Ro
         step = partial(classify, detector=detector, settings=settings)
         return Role(settings.topic, settings.classify_group, settings.batch_size, step)
     step = partial(rewrite, new_rewriter=rewriter, cache=cache, settings=settings)
-    return Role(settings.flagged_topic, settings.rewrite_group, max(settings.batch_size // 8, 1), step)
+    return Role(settings.flagged_topic, settings.rewrite_group, settings.rewrite_batch_size, step)

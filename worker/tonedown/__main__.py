@@ -1,0 +1,3 @@
+from tonedown.cli.main import main
+
+main()

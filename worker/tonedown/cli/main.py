@@ -1,0 +1,61 @@
+"""The `tonedown` command. Each command imports what it needs when it runs, so a worker never loads torch."""
+
+import logging
+import os
+import sys
+from importlib import metadata
+from typing import Annotated
+
+import typer
+
+from tonedown.cli import dead, learn, operate, posts, run, show
+from tonedown.errors import Fatal
+
+_EXTRAS = {
+    "local": ("torch", "safetensors", "tokenizers", "filelock", "ctranslate2", "transformers", "peft", "psutil"),
+    "train": ("sklearn", "matplotlib", "jinja2", "sacrebleu", "pyarrow", "tomli_w", "tqdm"),
+}
+
+app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
+for command in (run.demo, run.up, run.worker, posts.send, posts.tail, posts.check):
+    app.command()(command)
+for command in (operate.doctor, operate.status, learn.train, learn.evaluate, run.bench):
+    app.command()(command)
+app.add_typer(operate.topics, name="topics")
+app.add_typer(operate.models, name="models")
+app.add_typer(dead.app, name="dead")
+
+
+def _version(wanted: bool) -> None:
+    if wanted:
+        print(f"tonedown {metadata.version('tonedown')}")
+        raise typer.Exit
+
+
+@app.callback()
+def _about(version: Annotated[bool, typer.Option("--version", callback=_version, help="Show the version.")] = False) -> None:
+    """Verdicts and civil rewrites for posts in Kafka. Every setting is a TONEDOWN_* variable."""
+
+
+def _fail(message: str) -> None:
+    show.problem(message)
+    sys.exit(1)
+
+
+def main() -> None:
+    logging.getLogger("aiokafka").setLevel(logging.CRITICAL)  # it logs every retry of what we report once
+    os.environ.setdefault("GRPC_VERBOSITY", "NONE")
+    try:
+        app(prog_name="tonedown")
+    except Fatal as error:
+        _fail(str(error))
+    except OSError as error:
+        if not error.filename:
+            raise
+        _fail(f"{error.filename}: {error.strerror}")
+    except ModuleNotFoundError as error:
+        extra = next((extra for extra, names in _EXTRAS.items() if error.name in names), None)
+        if not extra:
+            raise
+        extra = "train" if {"train", "evaluate"}.intersection(sys.argv[1:2]) else extra
+        _fail(f"this command needs {error.name}: pip install 'tonedown[{extra}]'")

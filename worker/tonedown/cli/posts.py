@@ -1,0 +1,150 @@
+"""Commands that move posts: `send`, `tail` and `check`."""
+
+import asyncio
+import contextlib
+import sys
+import time
+from collections.abc import Iterator
+from itertools import islice
+from pathlib import Path
+from typing import Annotated
+
+import orjson
+import typer
+
+from tonedown import files, settings
+from tonedown.cli import show
+from tonedown.errors import BadRecord
+from tonedown.posts import fallback_id, find, parse
+from tonedown.settings import Settings
+
+File = Annotated[Path, typer.Argument(help="JSON Lines, CSV, TSV or a post a line; - for standard input.")]
+Format = Annotated[files.Format | None, typer.Option("--format", help="By default, from the name or the first line.")]
+AsJson = Annotated[bool, typer.Option("--json", help="Write JSON Lines on a terminal too.")]
+
+
+class _Source:
+    """A file's rows, and the count of those that were refused."""
+
+    def __init__(self, path: Path, form: files.Format | None, own: Settings) -> None:
+        self.settings = own.model_copy(update={"input_format": "json"})
+        rows = files.read(path, [own.text_field, own.id_field], form)
+        self._path, self._first, self._rest, self.refused = path, list(islice(rows, 1)), rows, 0
+
+    def __iter__(self) -> Iterator[files.Row]:
+        yield from self._first
+        yield from self._rest
+
+    def refuse(self, row: files.Row, error: BadRecord) -> None:
+        advice = "; save the file as UTF-8" if error.code == "invalid_utf8" else ""
+        show.problem(f"{self._path}, line {row.line}: {error}{advice}")
+        self.refused += 1
+
+
+def send(file: File, form: Format = None) -> None:
+    """Produce a file of posts to the input topic, each under its id.
+
+    A line that is no post is named and left out, and the exit status is then 1.
+    """
+    from tonedown.clients import topics
+    from tonedown.clients.produce import produce
+    from tonedown.stream.outputs import Outgoing
+
+    own = settings.load()
+    source = _Source(file, form, own)
+
+    def records() -> Iterator[Outgoing]:
+        for row in source:
+            try:
+                post = parse(row, source.settings)
+            except BadRecord as error:
+                if error.code != "missing_text" or own.on_missing_text != "skip":
+                    source.refuse(row, error)
+                continue
+            key = None if post.id == fallback_id(row) else post.id.encode()
+            yield Outgoing(own.topic, key, post.text.encode() if own.input_format == "text" else row.value, (), row.offset)
+
+    asyncio.run(topics.require(own, [own.topic]))
+    print(f"sent {asyncio.run(produce(own, records()))} posts to {own.topic}")
+    raise typer.Exit(int(source.refused > 0))
+
+
+def _show_record(value: bytes, as_json: bool, own: Settings) -> None:
+    try:
+        message = orjson.loads(value)
+    except orjson.JSONDecodeError:
+        show.as_json(value.decode(errors="replace"))
+        return
+    with contextlib.suppress(KeyError, TypeError, ValueError):  # any topic may be named, so it may not be ours
+        if not as_json and "status" in message:
+            return show.rewrite(message, named=True)
+        if not as_json and "decision" in message:
+            post = message.get("post", message.get("text", ""))
+            return show.verdict(message, post if isinstance(post, str) else str(find(post, own.text_field)))
+    show.as_json(orjson.Fragment(value))
+
+
+def tail(
+    topic: Annotated[str | None, typer.Argument(help="By default, the verdicts.")] = None,
+    from_start: Annotated[bool, typer.Option("--from-start/--new", help="With what is there already.")] = True,
+    wait: Annotated[bool, typer.Option("--follow/--no-follow", help="Wait for more.")] = True,
+    as_json: AsJson = False,
+) -> None:
+    """Follow a topic. Rewrites show as a coloured diff on a terminal."""
+    from tonedown.clients.follow import follow
+
+    own = settings.load()
+
+    async def run() -> None:
+        async with contextlib.aclosing(follow(own, topic or own.moderated_topic, from_start, wait)) as records:
+            async for record in records:
+                if record.value is not None:
+                    _show_record(record.value, as_json or not sys.stdout.isatty(), own)
+
+    with contextlib.suppress(KeyboardInterrupt):
+        asyncio.run(run())
+
+
+def _batches(source: _Source, most: int) -> Iterator[list[files.Row]]:
+    batch: list[files.Row] = []
+    size = 0
+    for row in source:
+        row.timestamp = int(time.time() * 1000)
+        batch.append(row)
+        size += len(row.value or b"")
+        if len(batch) == most or size >= source.settings.batch_bytes:
+            yield batch
+            batch, size = [], 0
+    yield batch
+
+
+def check(
+    file: File,
+    rewrite: Annotated[bool, typer.Option(help="Add each flagged post's rewrite.")] = True,
+    form: Format = None,
+    as_json: AsJson = False,
+) -> None:
+    """Moderate a file with no servers: one verdict a line, in order.
+
+    A line that is no post is named on standard error, and the exit status is then 1.
+    """
+    source = _Source(file, form, settings.load())
+
+    from tonedown.moderate import moderate
+    from tonedown.offline import Offline
+
+    offline = Offline(source.settings, rewrite)
+    typed = str(file) == "-" and sys.stdin.isatty()
+    for rows in _batches(source, 1 if typed else source.settings.batch_size):
+        results = asyncio.run(moderate(rows, offline.detector, source.settings))
+        rewrites = asyncio.run(offline.rewrites(results)) if rewrite else [None] * len(rows)
+        for row, result, suggestion in zip(rows, results, rewrites, strict=True):
+            if result.error:
+                source.refuse(row, result.error)
+            if result.verdict and (as_json or not sys.stdout.isatty()):
+                show.as_json({**result.verdict, "rewrite": suggestion} if suggestion else result.verdict)
+            elif result.verdict:
+                show.verdict(result.verdict, result.text)
+                if suggestion:
+                    show.rewrite(suggestion)
+    raise typer.Exit(int(source.refused > 0))

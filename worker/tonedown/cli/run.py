@@ -1,0 +1,80 @@
+"""Commands that run Tonedown: `demo`, `up`, `worker` and `bench`."""
+
+import asyncio
+import contextlib
+import signal
+import time
+from pathlib import Path
+from typing import Annotated, Literal
+
+import typer
+
+from tonedown import settings
+from tonedown.cli import show
+
+
+def _interrupt_once() -> None:
+    """SIGTERM acts like Ctrl-C, and a second signal cannot cut the shutdown short."""
+
+    def interrupt(*_: object) -> None:
+        for number in (signal.SIGINT, signal.SIGTERM):
+            signal.signal(number, signal.SIG_IGN)
+        raise KeyboardInterrupt
+
+    for number in (signal.SIGINT, signal.SIGTERM):
+        signal.signal(number, interrupt)
+
+
+def demo() -> None:
+    """Start Kafka, Redis, Triton and a worker on free ports, send sample posts, show the answers, and stop."""
+    from tonedown.local import demo
+
+    _interrupt_once()
+    for verdict, text, rewrite in demo.run(settings.load()):
+        show.verdict(verdict, text)
+        if rewrite:
+            show.rewrite(rewrite)
+
+
+def up(
+    workers: Annotated[int, typer.Option(min=0, max=32, help="Replicas of each agent; 0 for the servers alone.")] = 1,
+    data_dir: Annotated[Path | None, typer.Option(help="For Kafka's data and the logs; in the user's data folder if unset.")] = None,
+) -> None:
+    """Run Kafka, Redis, Triton and workers on loopback until Ctrl-C."""
+    import platformdirs
+
+    from tonedown.local import stack
+
+    own, folder = settings.load(), data_dir or platformdirs.user_data_path("tonedown")
+    _interrupt_once()
+    with contextlib.suppress(KeyboardInterrupt), stack.running(own, folder, workers) as children:
+        print(f"ready: produce to {own.topic} at {own.brokers}; {workers} worker(s); logs in {folder}", flush=True)
+        watched = list(children)
+        while True:
+            time.sleep(0.5)
+            for child in [child for child in watched if child.process.poll() is not None]:
+                show.problem(f"{child.name} has exited (see {child.log})")
+                watched.remove(child)
+            if not watched:
+                raise typer.Exit(1)
+
+
+def worker(role: Annotated[Literal["all", "classify", "rewrite"], typer.Option(help="Which agent to run.")] = "all") -> None:
+    """Run one replica. Several can run on one host."""
+    from tonedown.stream import process
+
+    raise typer.Exit(asyncio.run(process.run(None if role == "all" else role, settings.load())))
+
+
+def bench(
+    file: Annotated[Path | None, typer.Argument(help="Posts to use in place of generated ones.")] = None,
+    posts: Annotated[int, typer.Option(min=10, help="Posts in each of the three rounds at full load.")] = 2_000,
+    rate: Annotated[float | None, typer.Option(min=1, help="Posts a second for the latency; half of full load if unset.")] = None,
+    seconds: Annotated[float, typer.Option(min=1, help="How long to offer that rate.")] = 15,
+) -> None:
+    """Measure throughput, latency, CPU and memory, Kafka to Kafka, on a local stack of its own."""
+    from tonedown.bench import report
+
+    _interrupt_once()
+    for title, rows in report.measure(settings.load(), file, posts, rate, seconds).items():
+        show.table(title, rows)

@@ -1,0 +1,73 @@
+"""Print messages: JSON Lines into a pipe, and on a terminal a line or two that no post can turn into an escape."""
+
+import sys
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import orjson
+import regex
+from rich.console import Console
+from rich.table import Table
+from rich.text import Text
+
+_UNSAFE = regex.compile(r"[\p{Cc}\p{Cs}\p{Bidi_Control}\p{Zl}\p{Zp}]")
+_UNSAFE_IN_JSON = regex.compile(r"[\x7f-\x9f\p{Bidi_Control}\p{Zl}\p{Zp}]")
+_COLOURS = {"allow": "green", "review": "yellow", "flag": "red"}
+_INDENT = " " * 8
+
+
+def safe(text: str) -> str:
+    return _UNSAFE.sub(lambda found: found[0].encode("unicode_escape").decode(), text)
+
+
+def problem(message: str) -> None:
+    print(f"tonedown: {safe(message)}", file=sys.stderr)
+
+
+def as_json(message: Any) -> None:
+    """A post is copied as it came, so line breaks between its tokens become spaces here."""
+    line = orjson.dumps(message).decode().replace("\r", " ").replace("\n", " ")
+    sys.stdout.buffer.write(_UNSAFE_IN_JSON.sub(lambda found: f"\\u{ord(found[0]):04x}", line).encode() + b"\n")
+    sys.stdout.buffer.flush()
+
+
+def _print(line: Text) -> None:
+    Console(soft_wrap=True).print(line)
+
+
+def verdict(message: Mapping[str, Any], text: str) -> None:
+    label, decision = message["label"], message["decision"]
+    why = f"{label} {message['scores'][label]:.2f}" if label else ""
+    notes = "".join(f" ({reason})" for reason in message["reasons"] if reason != label)
+    head = safe(f"{decision:<8}"), _COLOURS.get(decision, "")
+    _print(Text.assemble(head, safe(f"{why:<16}{message['id']}: {text}"), (safe(notes), "dim")))
+
+
+def rewrite(message: Mapping[str, Any], named: bool = False) -> None:
+    line = Text(f"{_INDENT}{'rewrite':<16}" + (safe(f"{message['id']}: ") if named else ""))
+    if message["suggestion"] is None:
+        line.append(safe(f"none ({message['reason']})"), "dim")
+    elif Console().color_system is None or Console().no_color:
+        line.append(safe(message["suggestion"]))
+    else:
+        text, done = message["text"], 0
+        for edit in message["edits"]:
+            line.append(safe(text[done : edit["start"]]))
+            line.append(safe(text[edit["start"] : edit["end"]]), "red strike")
+            line.append(safe(edit["replacement"]), "green bold")
+            done = edit["end"]
+        line.append(safe(text[done:]))
+    _print(line)
+
+
+def cell(value: object) -> str:
+    return "-" if value is None else f"{value:.3f}" if isinstance(value, float) else safe(str(value))
+
+
+def table(title: str, rows: Sequence[Mapping[str, object]]) -> None:
+    if rows:
+        drawn = Table(*(Text(safe(name)) for name in rows[0]), box=None, pad_edge=False)  # type: ignore[arg-type]
+        for row in rows:
+            drawn.add_row(*(Text(cell(value)) for value in row.values()))
+        console = Console(width=None if sys.stdout.isatty() else 200)
+        console.print(Text(safe(title), "bold"), drawn, "", sep="\n")

@@ -1,0 +1,27 @@
+"""How far the two consumer groups have come."""
+
+from typing import NamedTuple
+
+from tonedown.clients import kafka, topics
+from tonedown.settings import Settings
+
+
+class Progress(NamedTuple):
+    group: str
+    topic: str
+    workers: int
+    written: int  # sums of offsets over the partitions
+    done: int
+
+
+async def progress(settings: Settings) -> list[Progress]:
+    found = []
+    for group, topic in ((settings.classify_group, settings.topic), (settings.rewrite_group, settings.flagged_topic)):
+        partitions = await topics.require(settings, [topic])
+        async with kafka.admin(settings) as admin, kafka.new_consumer(settings) as consumer:
+            committed = await admin.list_consumer_group_offsets(group)
+            (described,) = await admin.describe_consumer_groups([group])
+            starts, ends = await consumer.beginning_offsets(partitions), await consumer.end_offsets(partitions)
+        done = sum(max(start, committed[place].offset if place in committed else 0) for place, start in starts.items())
+        found.append(Progress(group, topic, len(described.groups[0][5]), sum(ends.values()), done))
+    return found

@@ -1,0 +1,26 @@
+"""Produce records from a command, with the worker's own guarantees of order and confirmation."""
+
+from collections.abc import Iterable
+from itertools import islice
+
+from tonedown.errors import Fatal, TryAgain
+from tonedown.settings import Settings
+from tonedown.stream.outputs import Outgoing
+from tonedown.stream.publish import Publisher
+
+_AT_ONCE = 500
+
+
+async def produce(settings: Settings, records: Iterable[Outgoing]) -> int:
+    """Returns how many were sent. The topics must exist."""
+    publisher, sent, records = Publisher(settings), 0, iter(records)
+    try:
+        while waiting := list(islice(records, _AT_ONCE)):
+            count = len(waiting)
+            await publisher.publish(waiting)
+            sent += count
+    except (TryAgain, Fatal) as error:
+        raise Fatal(f"{error} (the first {sent} were sent)" if sent else str(error)) from None
+    finally:
+        await publisher.close()
+    return sent

@@ -1,0 +1,132 @@
+"""Stream the posts in a file of JSON Lines, CSV, TSV or plain lines, as people and spreadsheets save them."""
+
+import csv
+import json
+import re
+import sys
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from itertools import chain, islice
+from pathlib import Path
+from typing import Any, Literal, TextIO
+
+from tonedown.errors import Fatal
+from tonedown.posts import Headers
+
+Format = Literal["jsonl", "csv", "lines"]
+
+_FORMATS: dict[str, Format] = {".jsonl": "jsonl", ".ndjson": "jsonl", ".json": "jsonl", ".csv": "csv", ".tsv": "csv"}
+_LONGEST_LINE = 1 << 20  # past any record limit, so a line that is cut here is refused later
+_TITLE_LINES = 20
+_ONE_COLUMN = "\x1f"  # a separator that never occurs
+
+
+@dataclass
+class Row:
+    """A file's post as a record that holds JSON. Its offset counts posts, and `line` says where it starts."""
+
+    line: int
+    offset: int
+    value: bytes | None
+    key: bytes | None = None
+    headers: Headers = ()
+    topic: str = "file"
+    partition: int = 0
+    timestamp: int = 0
+
+
+def _open(path: Path) -> TextIO:
+    """Bytes that are not UTF-8 pass through, for the parser to refuse with their line."""
+    source = sys.stdin.fileno() if str(path) == "-" else path
+    try:
+        return open(source, encoding="utf-8-sig", errors="surrogateescape", newline="", closefd=source is path)
+    except OSError as error:
+        raise Fatal(f"{path}: {error.strerror}") from None
+
+
+def _lines(file: TextIO) -> Iterator[str]:
+    while line := file.readline(_LONGEST_LINE):
+        rest = line
+        while len(rest) == _LONGEST_LINE and not rest.endswith(("\n", "\r")):
+            rest = file.readline(_LONGEST_LINE)
+        yield line
+
+
+def _document(fields: Iterable[tuple[str, str]], paths: Iterable[str]) -> str:
+    """JSON in which each of the dotted `paths` leads to the field of that name."""
+    flat = dict(fields)
+    document: dict[str, Any] = dict(flat)
+    for path in paths:
+        if path.lower() in flat:
+            *parents, name = path.split(".")
+            document.pop(path.lower(), None)
+            node = document
+            for parent in parents:
+                node[parent] = node[parent] if isinstance(node.get(parent), dict) else {}
+                node = node[parent]
+            node[name] = flat[path.lower()]
+    return json.dumps(document, ensure_ascii=False)
+
+
+def _header(line: str, text_field: str) -> tuple[list[str], str] | None:
+    """The column names and the separator, if this line has the text's column."""
+    for separator in (_ONE_COLUMN, ",", ";", "\t", "|"):
+        names = [name.strip().lower() for name in next(csv.reader([line], delimiter=separator, skipinitialspace=True), [])]
+        if text_field.lower() in names:
+            return names, separator
+    return None
+
+
+def _table(lines: Iterator[str], path: Path, paths: list[str]) -> Iterator[tuple[int, str]]:
+    headers = ((number, _header(line, paths[0])) for number, line in enumerate(islice(lines, _TITLE_LINES), start=1))
+    top, found = next(((number, header) for number, header in headers if header), (0, None))
+    if not found:
+        raise Fatal(f'{path} has no column named "{paths[0]}": name one so, or set TONEDOWN_TEXT_FIELD')
+    names, separator = found
+    if twice := [name for name in paths if names.count(name.lower()) > 1]:
+        raise Fatal(f'{path}, line {top}: two columns are named "{twice[0]}"')
+    reader, start = csv.reader(lines, delimiter=separator, strict=True), top + 1
+    try:
+        for cells in reader:
+            if any(cell.strip() for cell in cells[len(names) :]):
+                raise Fatal(f"{path}, line {start}: more cells than the header has; put quotes around the text")
+            if any(cell.strip() for cell in cells):
+                named = zip(names, cells, strict=False)
+                yield start, _document(((name, cell.replace("\r\n", "\n")) for name, cell in named if name), paths)
+            start = top + reader.line_num + 1
+    except csv.Error:
+        raise Fatal(f"{path}, line {start}: a quote is not closed, or text follows it") from None
+
+
+def _guess(path: Path, first: str, text_field: str) -> Format:
+    if known := _FORMATS.get(path.suffix.lower()):
+        return known
+    if re.match(r'\s*\{\s*"', first):
+        return "jsonl"
+    return "csv" if _header(first, text_field) else "lines"
+
+
+def read(path: Path, paths: list[str], form: Format | None = None) -> Iterator[Row]:
+    """`paths` names the fields that matter, the text's first. `-` is standard input."""
+    csv.field_size_limit(4 * _LONGEST_LINE)
+    with _open(path) as file:
+        lines, head = _lines(file), []
+        for line in lines:
+            head.append(line)
+            if line.strip():
+                break
+        else:
+            return
+        if "\0" in head[-1] or head[-1].startswith("PK\x03"):
+            raise Fatal(f"{path} is not UTF-8 text (it may be UTF-16 or a workbook): save it as CSV UTF-8")
+        form, lines = form or _guess(path, head[-1], paths[0]), chain(head, lines)
+        if form == "jsonl" and head[-1].lstrip().startswith("["):
+            raise Fatal(f"{path} holds a JSON array: save it as JSON Lines, one object a line")
+        filled = ((number, line.rstrip("\r\n")) for number, line in enumerate(lines, start=1) if line.strip())
+        documents: Iterator[tuple[int, str]] = filled
+        if form == "csv":
+            documents = _table(lines, path, paths)
+        elif form == "lines":
+            documents = ((number, _document([(paths[0].lower(), line)], paths)) for number, line in filled)
+        for offset, (number, document) in enumerate(documents):
+            yield Row(number, offset, document.encode(errors="surrogateescape"))
