@@ -44,7 +44,9 @@ def _spoken(words: list[str]) -> list[str]:
 
 
 def _blamed(words: list[str], rewrites: list[list[str]]) -> set[int]:
-    gone = {i for i, word in enumerate(words) if word[0].isalpha() and 2 * sum(word in r for r in rewrites) <= len(rewrites)}
+    gone = {
+        i for i, word in enumerate(words) if word[0].isalpha() and 2 * sum(word in r for r in rewrites) <= len(rewrites)
+    }
     listed = {index for index in gone if words[index] in lexicon.scores()}
     return listed or (gone if len(gone) <= 2 else set())
 
@@ -82,7 +84,9 @@ def _from_pair(toxic: str, rewrites: list[str]) -> Labelled | None:
 def _damaged(text: str, index: int, length: int, filler: str) -> Labelled:
     found = list(WORD.finditer(text))
     before, after = text[: found[index].start()], text[found[index + length - 1].end() :]
-    labelled = _blank(clean(before + filler + after if filler or after[:1] == " " else before.rstrip() + after), broken=0.0)
+    labelled = _blank(
+        clean(before + filler + after if filler or after[:1] == " " else before.rstrip() + after), broken=0.0
+    )
     for near in range(max(index - 1, 0), min(index + 3, len(labelled.broken))):
         labelled.broken[near] = 1.0 if near == index else None
     return labelled

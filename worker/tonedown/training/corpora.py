@@ -4,6 +4,7 @@ import csv
 import hashlib
 import json
 import re
+import tarfile
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
@@ -119,6 +120,21 @@ def _hatecheck(folder: Path) -> Iterator[Example]:
         yield Example(row["test_case"], classes, "test", "hatecheck", row["functionality"], row["target_ident"])
 
 
+def _stormfront(folder: Path) -> Iterator[Example]:
+    with tarfile.open(folder / "hate-speech-dataset.tar.gz") as archive:
+        opened = ((Path(entry.name).name, archive.extractfile(entry)) for entry in archive if entry.isfile())
+        contents = {name: file.read() for name, file in opened if file}
+    for row in csv.DictReader(contents["annotations_metadata.csv"].decode().splitlines()):
+        if classes := {"hate": HATE, "noHate": NOT_HATE}.get(row["label"]):
+            text = unspace(contents[f"{row['file_id']}.txt"].decode())
+            yield Example(text, classes, split_by_hash(text), "stormfront")
+
+
+def _tweets(folder: Path) -> Iterator[Example]:
+    for text, label in {row["tweet"]: row["label"] for row in _rows(folder / "train_tweet.csv")}.items():
+        yield Example(text, HATE if label == "1" else NOT_HATE, split_by_hash(text), "tweets_hate_speech_detection")
+
+
 LOADERS: dict[str, Callable[[Path], Iterator[Example]]] = {
     "dynahate": _dynahate,
     "measuring_hate_speech": _measuring_hate_speech,
@@ -130,10 +146,12 @@ LOADERS: dict[str, Callable[[Path], Iterator[Example]]] = {
     "goemotions": _goemotions,
     "hatecheck": _hatecheck,  # all of it is test data
 }
+# Their licences keep these out of the shipped weights, which makes them a measure of text unlike the training data.
+UNSEEN = {"stormfront": _stormfront, "tweets_hate_speech_detection": _tweets}
 
 
 def load(name: str, data: Path) -> list[Example]:
     try:
-        return list(LOADERS[name](data / name))
+        return list((LOADERS | UNSEEN)[name](data / name))
     except FileNotFoundError as error:
         raise Fatal(f"the corpus {name} needs the file {error.filename}") from None

@@ -9,7 +9,7 @@ from tonedown.rewrite import lexicon
 Disguise = Callable[[str, random.Random], str]
 
 _LEET = str.maketrans("aeiost", "431057")
-_LOOK_ALIKE = str.maketrans("aeopcxyi", "аеорсхуі")  # noqa: RUF001
+_LOOK_ALIKE = str.maketrans("aeopcxyi", "аеорсхуі")
 
 
 def _alphabet(first: int) -> Disguise:
@@ -55,7 +55,7 @@ TYPOS: list[Disguise] = [
 
 def disguise(text: str, how: Disguise, rng: random.Random, most: int = 2) -> str:
     """Disguise the words that an evader would: the offending ones, then the longest."""
-    found = list(re.finditer(r"(?<![\w@#/'’&])[A-Za-z]{4,}(?![\w'’:])", text))  # noqa: RUF001
+    found = list(re.finditer(r"(?<![\w@#/'’&])[A-Za-z]{4,}(?![\w'’:])", text))
     found.sort(key=lambda match: (match[0].lower() not in lexicon.scores(), -len(match[0]) - 4 * rng.random()))
     for match in sorted(found[:most], key=lambda match: -match.start()):
         text = text[: match.start()] + how(match[0], rng) + text[match.end() :]

@@ -80,7 +80,7 @@ def train(
         with torch.autocast(device(), torch.bfloat16, dtype() == torch.bfloat16), disable_input_dtype_casting(model):
             loss = loss_of(batch)
         optimizer.zero_grad()
-        loss.backward()  # type: ignore[no-untyped-call]
+        loss.backward()
         torch.nn.utils.clip_grad_norm_(weights.values(), 1.0)
         optimizer.step()
         mean_loss += (loss.item() - mean_loss) / min(step - done, 100)

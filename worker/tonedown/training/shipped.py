@@ -1,11 +1,14 @@
 """The recipes of the adapters that ship."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 
 from tonedown.serving import members
-from tonedown.training import mix
+from tonedown.settings import Settings
+from tonedown.training import corpora, mix
+from tonedown.training.calibrate import calibrate
 from tonedown.training.fit import fit
 from tonedown.training.fit_generator import fit_generator
 from tonedown.training.fit_tagger import fit_tagger
@@ -19,6 +22,7 @@ class _Plan:
     seed: int
 
 
+_DEV_EACH = 1_500
 PLANS = {
     "light": _Plan(2, 5e-4, 1),
     "heavy": _Plan(3, 4e-4, 2),
@@ -27,11 +31,11 @@ PLANS = {
 }
 
 
-def train(name: str, data: Path, out: Path, epochs: int | None = None) -> None:
-    """Train one adapter from its base model, into a folder of its name under `out`."""
+def _train(name: str, data: Path, out: Path, epochs: int | None, rate: float | None) -> None:
     plan, shipped = PLANS[name], members.read(None)
-    source = {**{member.name: member for member in shipped.member}, **shipped.rewrite}[name]
-    recipe = Recipe(source.model, source.revision, plan.learning_rate, seed=plan.seed)
+    named = [*((member.name, member) for member in shipped.member), *shipped.rewrite.items()]
+    source = next(weights for own, weights in named if own == name)
+    recipe = Recipe(source.model, source.revision, rate or plan.learning_rate, seed=plan.seed)
     epochs = epochs or plan.epochs
     if name == "tagger":
         fit_tagger(recipe, data, epochs, out / name)
@@ -40,3 +44,32 @@ def train(name: str, data: Path, out: Path, epochs: int | None = None) -> None:
     else:
         examples = [example for example in mix.load_all(data) if example.split == "train"]
         fit(recipe, partial(mix.epoch, examples), epochs, out / name)
+
+
+def dev_examples(data: Path) -> list[corpora.Example]:
+    """Up to `_DEV_EACH` from each corpus's dev split, spread evenly over it."""
+    splits = ([e for e in corpora.load(name, data) if e.split == "dev"] for name in mix.QUOTAS)
+    return [mix.sharpen(example) for split in splits for example in split[:: len(split) // _DEV_EACH + 1]]
+
+
+def train(
+    names: Sequence[str], data: Path, out: Path, settings: Settings, epochs: int | None, rate: float | None
+) -> None:
+    """Train adapters from their base models. `out` becomes a members folder, with the shipped ones for the rest."""
+    for name in names:
+        _train(name, data, out, epochs, rate)
+    assemble(data, out, settings)
+
+
+def assemble(data: Path, out: Path, settings: Settings) -> None:
+    file = members.read(None)
+    own = [member.name for member in file.member if (out / member.name).is_dir()]
+    for member in file.member:
+        if member.name in own:
+            member.adapter, member.temperature, member.bias = out / member.name, 1.0, []
+    file.rewrite = {
+        kind: weights.model_copy(update={"adapter": out / kind})
+        for kind, weights in file.rewrite.items()
+        if (out / kind).is_dir()
+    }
+    calibrate(file, own, dev_examples(data) if own else [], out, settings)

@@ -32,7 +32,7 @@ _ALWAYS = re.compile(
 def common_words(examples: list[corpora.Example]) -> list[str]:
     """Commonest first, each in the case that RoBERTa reads as one token."""
     vocabulary = AutoTokenizer.from_pretrained("FacebookAI/roberta-base").get_vocab()
-    whole = [token[1:] for token in sorted(vocabulary, key=vocabulary.get) if re.fullmatch("Ġ[A-Za-z]+", token)]
+    whole = [token[1:] for token in sorted(vocabulary, key=vocabulary.__getitem__) if re.fullmatch("Ġ[A-Za-z]+", token)]
     counts = Counter(word for example in examples for word in set(_WORD.findall(example.text.lower())))
     least = {1: 2000, 2: 300, 3: 15}  # short strings are mostly noise, and would split anything into words
     listed = [word for word, count in counts.most_common() if count >= least.get(len(word), 3)]

@@ -12,7 +12,9 @@ _BOOK = tomllib.loads(Path(__file__).with_name("written.toml").read_text(encodin
 
 
 def _fill(pattern: str, rng: random.Random, **given: str) -> str:
-    return re.sub(r"\{(\w+)}", lambda slot: given.get(slot[1]) or _fill(rng.choice(_BOOK["slots"][slot[1]]), rng), pattern)
+    return re.sub(
+        r"\{(\w+)}", lambda slot: given.get(slot[1]) or _fill(rng.choice(_BOOK["slots"][slot[1]]), rng), pattern
+    )
 
 
 def with_names(text: str, rng: random.Random) -> str:

@@ -1,0 +1,42 @@
+"""One self-contained HTML page. Everything in it is escaped, and it can load and run nothing."""
+
+import base64
+import io
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+
+import jinja2
+from matplotlib.figure import Figure
+from sklearn.metrics import precision_recall_curve
+
+from tonedown.evaluation import verdicts
+from tonedown.evaluation.scoring import Scored, Tables
+
+
+def _plots(scored: Scored, question: str) -> str:
+    figure = Figure(figsize=(9, 3.6), layout="constrained")
+    curve, calibration = figure.subplots(1, 2)
+    calibration.plot([0, 1], [0, 1], color="grey", linewidth=0.7)
+    for scorer in scored.scorers:
+        task = scored.task(question, scorer)
+        precision, recall, _ = precision_recall_curve(task.truth, task.score)
+        curve.plot(recall, precision, label=scorer)
+        calibration.plot(*verdicts.reliability(task)[1:], marker=".")
+    curve.set(xlabel="recall", ylabel="precision", ylim=(0, 1.02))
+    calibration.set(xlabel="score", ylabel=f"share that is {question}")
+    curve.legend()
+    figure.savefig(image := io.BytesIO(), format="png")
+    return base64.b64encode(image.getvalue()).decode()
+
+
+def write(path: Path, about: Mapping[str, str], tables: Tables, corpora: Sequence[Scored]) -> None:
+    source = Path(__file__).with_name("report.html").read_text(encoding="utf-8")
+    page = jinja2.Template(source, autoescape=True).render(
+        about=about,
+        tables=tables,
+        plots={
+            f"{scored.name}: {question}": _plots(scored, question) for scored in corpora for question in scored.tasks
+        },
+        errors={f"{scored.name}: worst errors": verdicts.worst_errors(scored) for scored in corpora},
+    )
+    path.write_text(page, encoding="utf-8")

@@ -1,0 +1,121 @@
+"""Measure rewrites on ParaDetox, and refusals on hateful posts."""
+
+import asyncio
+import math
+import random
+import re
+import sys
+import time
+from collections import Counter
+from collections.abc import Sequence
+from pathlib import Path
+from statistics import fmean
+from typing import NamedTuple
+
+import sacrebleu
+
+from tonedown.errors import Fatal
+from tonedown.evaluation import judges
+from tonedown.evaluation.scoring import Tables, judge
+from tonedown.messages import Outcome
+from tonedown.offline import Offline
+from tonedown.rewrite import lexicon, strategies
+from tonedown.rewrite.gate import Gate
+from tonedown.rewrite.rewriter import Rewriter
+from tonedown.settings import Settings
+from tonedown.training import corpora
+
+CORPORA = ("paradetox", "measuring_hate_speech", "dynahate")
+_HATEFUL_EACH = 400
+
+
+class _Item(NamedTuple):
+    source: str
+    output: str | None
+    references: list[str]
+
+
+def without_lexicon(text: str) -> str:
+    """The baseline: delete every listed word, with no repair and no gate."""
+    return " ".join(re.sub(r"\w+", lambda word: "" if word[0].lower() in lexicon.scores() else word[0], text).split())
+
+
+def _rewrite(offline: Offline, settings: Settings, texts: Sequence[str]) -> tuple[list[Outcome], float]:
+    rewriter, size = Rewriter(offline.detector, offline.models, settings), settings.rewrite_batch_size
+    started = time.perf_counter()
+    outcomes = [
+        o for start in range(0, len(texts), size) for o in asyncio.run(rewriter.rewrite(texts[start : start + size]))
+    ]
+    return outcomes, 1000 * (time.perf_counter() - started) / max(len(texts), 1)
+
+
+def _flagged(offline: Offline, texts: Sequence[str]) -> list[str]:
+    return [
+        text for text, j in zip(texts, judge(offline.detector, texts, "verdicts"), strict=True) if j.decision == "flag"
+    ]
+
+
+def _grade(
+    items: Sequence[_Item], offline: Offline, toxicity: dict[str, float], surprise: dict[str, float]
+) -> dict[str, object]:
+    """A sentence's fluency is 1 unless it surprises the language model more than its source does."""
+    made = [(source, output, references) for source, output, references in items if output is not None]
+    row: dict[str, object] = {"posts": len(items), "coverage": len(made) / max(len(items), 1)}
+    if not made:
+        return row | dict.fromkeys(("clean", "chrF", "BLEU", "similarity", "fluency", "J"))
+    clean = [float(toxicity[output] < 0.5) for _, output, _ in made] if toxicity else []
+    cosines = asyncio.run(Gate(offline.detector, offline.models).similarity([item[:2] for item in made]))
+    fluency = [min(math.exp(surprise[source] - surprise[output]), 1.0) for source, output, _ in made]
+    chrf, bleu = sacrebleu.CHRF(lowercase=True), sacrebleu.BLEU(lowercase=True, force=True)
+    columns = [[references[min(n, len(references) - 1)] for *_, references in made] for n in range(3)]
+    return row | {
+        "clean": fmean(clean) if clean else None,
+        "chrF": fmean(chrf.sentence_score(output, references).score for _, output, references in made) / 100,
+        "BLEU": bleu.corpus_score([output for _, output, _ in made], columns).score / 100,
+        "similarity": fmean(cosines),
+        "fluency": fmean(fluency),
+        "J": fmean(map(math.prod, zip(clean, cosines, fluency, strict=True))) if clean else None,
+    }
+
+
+def _outcomes(name: str, outcomes: Sequence[Outcome]) -> list[dict[str, object]]:
+    counts = Counter(outcome["reason"] or f"suggested, by {outcome['strategy']}" for outcome in outcomes)
+    return [
+        {"posts": name, "outcome": kind, "count": n, "share": n / len(outcomes)} for kind, n in counts.most_common()
+    ]
+
+
+def evaluate(
+    data: Path, split: str, settings: Settings, judge_name: str, language_model: str, limit: int | None
+) -> Tables:
+    """Every system gets every toxic sentence of the split. One that is not flagged counts as getting no suggestion."""
+    offline = Offline(settings, rewrites=True)
+    pairs = [pair[:2] for pair in corpora.paradetox_pairs(data / "paradetox") if pair[2] == split][:limit]
+    flagged = _flagged(offline, [toxic for toxic, _ in pairs])
+    systems: dict[str, list[_Item]] = {}
+    times: dict[str, float] = {}
+    reasons = []
+    for names in dict.fromkeys([settings.strategies, *strategies.named(settings.strategies), "delete"]):
+        outcomes, times[names] = _rewrite(offline, settings.model_copy(update={"strategies": names}), flagged)
+        suggestions = {text: outcome["suggestion"] for text, outcome in zip(flagged, outcomes, strict=True)}
+        systems[names] = [_Item(toxic, suggestions.get(toxic), human) for toxic, human in pairs]
+        reasons += _outcomes("paradetox, flagged", outcomes) if names == settings.strategies else []
+    systems["copying"] = [_Item(toxic, toxic, human) for toxic, human in pairs]
+    systems["deletion, no gate"] = [_Item(toxic, without_lexicon(toxic), human) for toxic, human in pairs]
+    systems["a second human"] = [_Item(toxic, human[0], human[1:]) for toxic, human in pairs if human[1:]]
+    for name in CORPORA[1:]:
+        hateful = [e.text for e in corpora.load(name, data) if e.split == split and e.classes == corpora.HATE]
+        sample = random.Random(0).sample(hateful, min(len(hateful), limit or _HATEFUL_EACH))
+        reasons += _outcomes(f"{name}, hateful and flagged", _rewrite(offline, settings, _flagged(offline, sample))[0])
+    texts = [item.output for items in systems.values() for item in items if item.output is not None]
+    try:
+        toxicity = judges.toxicity(judge_name, texts)
+    except Fatal as error:
+        print(f"No judge, so clean and J are left empty; name another with --judge ({error})", file=sys.stderr)
+        toxicity = {}
+    surprise = judges.surprise(language_model, texts)
+    rows = [
+        {"system": name, **_grade(items, offline, toxicity, surprise), "ms a post": times.get(name)}
+        for name, items in systems.items()
+    ]
+    return {"rewrites of ParaDetox": rows, "outcomes": reasons}

@@ -1,0 +1,63 @@
+"""Score labelled examples, and hold the result in arrays."""
+
+import asyncio
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy
+from numpy.typing import NDArray
+from tqdm import tqdm
+
+from tonedown.detect.detector import Detector, Judgement
+from tonedown.detect.scores import CLASSES
+from tonedown.training.corpora import Example
+
+ENSEMBLE = "ensemble"
+TASKS = {"hate": ("hate",), "abusive": ("offensive", "hate")}  # two questions, and the classes that mean yes
+_AT_ONCE = 512
+
+Floats = NDArray[numpy.float64]
+Bools = NDArray[numpy.bool_]
+Tables = dict[str, list[dict[str, object]]]
+
+
+def judge(detector: Detector, texts: Sequence[str], title: str) -> list[Judgement]:
+    starts = tqdm(range(0, len(texts), _AT_ONCE), desc=title, leave=False, disable=None)
+    return [judgement for start in starts for judgement in asyncio.run(detector.judge(texts[start : start + _AT_ONCE]))]
+
+
+@dataclass
+class Task:
+    """One yes-or-no question, on the examples whose labels answer it."""
+
+    examples: list[Example]
+    truth: Bools
+    score: Floats
+    said: Bools
+
+
+class Scored:
+    def __init__(self, name: str, examples: Sequence[Example], detector: Detector) -> None:
+        pairs = zip(examples, judge(detector, [example.text for example in examples], name), strict=True)
+        self.name, self.policy = name, detector.policy
+        self.pairs = [(example, judgement) for example, judgement in pairs if judgement.scores]
+        everywhere = [
+            m for m in (self.pairs[0][1].members if self.pairs else ()) if all(m in j.members for _, j in self.pairs)
+        ]
+        self.scorers = [*everywhere, ENSEMBLE]
+
+    def task(self, name: str, scorer: str = ENSEMBLE) -> Task:
+        yes = TASKS[name]
+        known = [(e, j) for e, j in self.pairs if e.classes <= set(yes) or e.classes.isdisjoint(yes)]
+        scores = [own for _, j in known if (own := j.scores if scorer == ENSEMBLE else j.members[scorer])]
+        return Task(
+            [example for example, _ in known],
+            numpy.array([example.classes <= set(yes) for example, _ in known], dtype=bool),
+            numpy.array([sum(own[label] for label in CLASSES if label in yes) for own in scores]).clip(0, 1),
+            numpy.array([self.policy.label(own) in yes for own in scores], dtype=bool),
+        )
+
+    @property
+    def tasks(self) -> list[str]:
+        """The questions to which the labels give both answers."""
+        return [name for name in TASKS if len(set(self.task(name).truth)) == 2]

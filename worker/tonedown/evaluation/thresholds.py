@@ -1,0 +1,60 @@
+"""Choose the default thresholds, the review band and the cascade's threshold. Give this dev splits only."""
+
+from collections.abc import Mapping
+
+import numpy
+from sklearn.metrics import f1_score
+
+from tonedown.evaluation.scoring import Bools, Floats, Scored, Tables
+
+CORPORA = ("dynahate", "measuring_hate_speech", "hatexplain", "hatemoji_build", "paradetox", "goemotions")
+_GRID = numpy.arange(0.05, 0.995, 0.01).round(2)
+# Budgets for ordinary comments and for lost recall, a little inside what the model card promises.
+_ORDINARY_HATE, _ORDINARY_FLAGGED, _ORDINARY_SEEN, _CASCADE_LOSS = 0.016, 0.062, 0.072, 0.006
+
+
+def _column(scored: Scored, label: str, member: int | None = None) -> Floats:
+    rows = (j.scores if member is None else list(j.members.values())[member] for _, j in scored.pairs)
+    return numpy.array([dict(row or {})[label] for row in rows])
+
+
+def choose(dev: Mapping[str, Scored]) -> Tables:
+    tasks = [dev[name].task("hate") for name in CORPORA[:4]]
+    ordinary_hate, ordinary_abusive = _column(dev["goemotions"], "hate"), 1 - _column(dev["goemotions"], "neutral")
+
+    def mean_f1(threshold: float) -> float:
+        return float(numpy.mean([f1_score(task.truth, task.score >= threshold, average="macro") for task in tasks]))
+
+    def caught(hate: float, offensive: float) -> Bools:
+        return (ordinary_hate >= hate) | (ordinary_abusive >= offensive)
+
+    # Of the thresholds within half a point of the best macro F1, the lowest misses least hate.
+    allowed = {float(t): mean_f1(t) for t in _GRID if (ordinary_hate >= t).mean() <= _ORDINARY_HATE} or {1.0: 0.0}
+    hate = min(t for t, f1 in allowed.items() if f1 >= max(allowed.values()) - 0.005)
+    offensive = min((float(t) for t in _GRID if t >= 0.5 and caught(hate, t).mean() <= _ORDINARY_FLAGGED), default=1.0)
+    bands = (width / 100 for width in range(11))
+    band = max((w for w in bands if caught(hate - w, offensive - w).mean() <= _ORDINARY_SEEN), default=0.0)
+
+    def lost(name: str, sure: float) -> float:
+        scored = dev[name]
+        hateful = numpy.array([example.classes == {"hate"} for example, _ in scored.pairs])
+        return float(((_column(scored, "hate") >= hate) & (_column(scored, "neutral", 0) >= sure))[hateful].mean())
+
+    cascade = min(
+        (float(t) for t in _GRID if t > 0.5 and all(lost(n, t) <= _CASCADE_LOSS for n in CORPORA[:2])), default=1.0
+    )
+    toxic = dev["paradetox"].task("abusive")
+    rows = [
+        ("hate threshold", hate, "mean macro F1", allowed[hate]),
+        ("offensive threshold", offensive, "ParaDetox flagged", (toxic.score[toxic.truth] >= offensive).mean()),
+        ("review band", band, "GoEmotions flagged or reviewed", caught(hate - band, offensive - band).mean()),
+        (
+            "cascade threshold",
+            cascade,
+            "GoEmotions answered alone",
+            (_column(dev["goemotions"], "neutral", 0) >= cascade).mean(),
+        ),
+    ]
+    return {
+        "chosen on dev splits": [{"setting": a, "value": b, "measure": c, "figure": float(d)} for a, b, c, d in rows]
+    }
