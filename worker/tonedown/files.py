@@ -71,7 +71,9 @@ def _document(fields: Iterable[tuple[str, str]], paths: Iterable[str]) -> str:
 def _header(line: str, text_field: str) -> tuple[list[str], str] | None:
     """The column names and the separator, if this line has the text's column."""
     for separator in (_ONE_COLUMN, ",", ";", "\t", "|"):
-        names = [name.strip().lower() for name in next(csv.reader([line], delimiter=separator, skipinitialspace=True), [])]
+        names = [
+            name.strip().lower() for name in next(csv.reader([line], delimiter=separator, skipinitialspace=True), [])
+        ]
         if text_field.lower() in names:
             return names, separator
     return None

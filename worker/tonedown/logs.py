@@ -1,4 +1,4 @@
-"""Logs as JSON Lines on standard error. An exception's message can quote a post, so only its type and place are kept."""
+"""JSON Lines on standard error. An exception's message can quote a post, so only its type and place are logged."""
 
 import logging
 import traceback

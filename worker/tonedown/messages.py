@@ -14,6 +14,26 @@ Reason = Literal[
 Refusal = Literal["message_is_the_harm", "meaning_lost", "still_flagged", "too_long", "timeout", "expired"]
 
 
+class Post(TypedDict):
+    """The input, with the default field names. Any other field is passed through."""
+
+    id: NotRequired[str | int]
+    text: str
+
+
+DeadHeaders = TypedDict(
+    "DeadHeaders",
+    {
+        "tonedown.error": str,
+        "tonedown.message": str,
+        "tonedown.topic": str,
+        "tonedown.partition": str,
+        "tonedown.offset": str,
+        "tonedown.truncated": NotRequired[Literal["true"]],
+    },
+)
+
+
 class Source(TypedDict):
     """Where the post was read. The timestamp is the record's, in milliseconds."""
 

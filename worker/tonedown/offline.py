@@ -26,9 +26,13 @@ class Offline:
 
     async def rewrites(self, results: Sequence[Result]) -> list[Rewrite | None]:
         """One for each flagged post, and None for every other."""
-        flagged = {i: (r.verdict, r.text) for i, r in enumerate(results) if r.verdict and r.verdict["decision"] == "flag"}
+        flagged = {
+            i: (r.verdict, r.text) for i, r in enumerate(results) if r.verdict and r.verdict["decision"] == "flag"
+        }
         texts, size = [text for _, text in flagged.values()], self._settings.rewrite_batch_size
-        outcomes = [o for start in range(0, len(texts), size) for o in await self.rewriter.rewrite(texts[start : start + size])]
+        outcomes = [
+            o for start in range(0, len(texts), size) for o in await self.rewriter.rewrite(texts[start : start + size])
+        ]
         stamp = self.rewriter.version, self.detector.policy.version
         made = {i: rewrite_message(*flagged[i], outcome, *stamp) for i, outcome in zip(flagged, outcomes, strict=True)}
         return [made.get(index) for index in range(len(results))]

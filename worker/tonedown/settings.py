@@ -29,7 +29,9 @@ def _addresses(value: str) -> str:
 
 
 def _redis_url(value: SecretStr) -> SecretStr:
-    if not re.fullmatch(r"off|rediss?://(.*@)?([\w.-]+|\[[\da-fA-F:]+])(:\d{1,5})?(/\d*)?(\?.*)?", value.get_secret_value()):
+    if not re.fullmatch(
+        r"off|rediss?://(.*@)?([\w.-]+|\[[\da-fA-F:]+])(:\d{1,5})?(/\d*)?(\?.*)?", value.get_secret_value()
+    ):
         raise ValueError("must be redis://host:port/0, rediss://host:port/0 or off")
     return value
 
@@ -116,7 +118,10 @@ class Settings(BaseSettings):
     stuck_timeout: float = Field(300, gt=0, description="Seconds without progress before `/healthz` fails")
     http_host: str = Field("127.0.0.1", description="Where health and metrics listen")
     http_port: int | None = Field(
-        None, ge=1, le=65_534, description="Their port (`--role all` takes the next too); the first free from 9464 if unset"
+        None,
+        ge=1,
+        le=65_534,
+        description="Their port (`--role all` takes the next too); the first free from 9464 if unset",
     )
     log_level: Literal["debug", "info", "warning", "error"] = Field("info", description="`debug` to `error`")
 

@@ -3,6 +3,7 @@
 import logging
 import os
 import sys
+from collections.abc import Callable
 from importlib import metadata
 from typing import Annotated
 
@@ -17,9 +18,8 @@ _EXTRAS = {
 }
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
-for command in (run.demo, run.up, run.worker, posts.send, posts.tail, posts.check):
-    app.command()(command)
-for command in (operate.doctor, operate.status, learn.train, learn.evaluate, run.bench):
+_COMMANDS: list[Callable[..., None]] = [run.demo, run.up, run.worker, posts.send, posts.tail, posts.check]
+for command in [*_COMMANDS, operate.doctor, operate.status, learn.train, learn.evaluate, run.bench]:
     app.command()(command)
 app.add_typer(operate.topics, name="topics")
 app.add_typer(operate.models, name="models")
@@ -33,7 +33,9 @@ def _version(wanted: bool) -> None:
 
 
 @app.callback()
-def _about(version: Annotated[bool, typer.Option("--version", callback=_version, help="Show the version.")] = False) -> None:
+def _about(
+    version: Annotated[bool, typer.Option("--version", callback=_version, help="Show the version.")] = False,
+) -> None:
     """Verdicts and civil rewrites for posts in Kafka. Every setting is a TONEDOWN_* variable."""
 
 

@@ -22,7 +22,11 @@ def create() -> None:
     own = settings.load()
     made = asyncio.run(topics.create(own))
     for name in own.topics:
-        print(f"{name}: made, {own.partitions} partitions, kept {own.retention_hours} hours" if name in made else f"{name}: exists")
+        print(
+            f"{name}: made, {own.partitions} partitions, kept {own.retention_hours} hours"
+            if name in made
+            else f"{name}: exists"
+        )
 
 
 @models.command()

@@ -62,7 +62,9 @@ def send(file: File, form: Format = None) -> None:
                     source.refuse(row, error)
                 continue
             key = None if post.id == fallback_id(row) else post.id.encode()
-            yield Outgoing(own.topic, key, post.text.encode() if own.input_format == "text" else row.value, (), row.offset)
+            yield Outgoing(
+                own.topic, key, post.text.encode() if own.input_format == "text" else row.value, (), row.offset
+            )
 
     asyncio.run(topics.require(own, [own.topic]))
     print(f"sent {asyncio.run(produce(own, records()))} posts to {own.topic}")

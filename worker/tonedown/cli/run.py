@@ -38,7 +38,9 @@ def demo() -> None:
 
 def up(
     workers: Annotated[int, typer.Option(min=0, max=32, help="Replicas of each agent; 0 for the servers alone.")] = 1,
-    data_dir: Annotated[Path | None, typer.Option(help="For Kafka's data and the logs; in the user's data folder if unset.")] = None,
+    data_dir: Annotated[
+        Path | None, typer.Option(help="For Kafka's data and the logs; in the user's data folder if unset.")
+    ] = None,
 ) -> None:
     """Run Kafka, Redis, Triton and workers on loopback until Ctrl-C."""
     import platformdirs
@@ -59,7 +61,9 @@ def up(
                 raise typer.Exit(1)
 
 
-def worker(role: Annotated[Literal["all", "classify", "rewrite"], typer.Option(help="Which agent to run.")] = "all") -> None:
+def worker(
+    role: Annotated[Literal["all", "classify", "rewrite"], typer.Option(help="Which agent to run.")] = "all",
+) -> None:
     """Run one replica. Several can run on one host."""
     from tonedown.stream import process
 
@@ -69,7 +73,9 @@ def worker(role: Annotated[Literal["all", "classify", "rewrite"], typer.Option(h
 def bench(
     file: Annotated[Path | None, typer.Argument(help="Posts to use in place of generated ones.")] = None,
     posts: Annotated[int, typer.Option(min=10, help="Posts in each of the three rounds at full load.")] = 2_000,
-    rate: Annotated[float | None, typer.Option(min=1, help="Posts a second for the latency; half of full load if unset.")] = None,
+    rate: Annotated[
+        float | None, typer.Option(min=1, help="Posts a second for the latency; half of full load if unset.")
+    ] = None,
     seconds: Annotated[float, typer.Option(min=1, help="How long to offer that rate.")] = 15,
 ) -> None:
     """Measure throughput, latency, CPU and memory, Kafka to Kafka, on a local stack of its own."""

@@ -89,7 +89,9 @@ class Cache:
         keep: Callable[[_Value], bool] = bool,
     ) -> list[_Value]:
         """A value for each text: from Redis, from a batch that is already computing it, or else computed."""
-        keys = [f"tonedown:{kind}:{version}:{hashlib.blake2b(text.encode(), digest_size=16).hexdigest()}" for text in texts]
+        keys = [
+            f"tonedown:{kind}:{version}:{hashlib.blake2b(text.encode(), digest_size=16).hexdigest()}" for text in texts
+        ]
         tasks = {key: self._pending[key] for key in keys if key in self._pending}
         values = await self._read([key for key in keys if key not in tasks])
         tasks |= {key: self._pending[key] for key in keys if key in self._pending and key not in values}

@@ -55,4 +55,9 @@ async def _redis(settings: Settings) -> str:
     return "takes writes"
 
 
-CHECKS: dict[str, Callable[[Settings], Awaitable[str]]] = {"policy": _policy, "kafka": _kafka, "triton": _triton, "redis": _redis}
+CHECKS: dict[str, Callable[[Settings], Awaitable[str]]] = {
+    "policy": _policy,
+    "kafka": _kafka,
+    "triton": _triton,
+    "redis": _redis,
+}

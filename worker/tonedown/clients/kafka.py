@@ -47,7 +47,12 @@ def _security(settings: Settings) -> dict[str, Any]:
 
 def _options(settings: Settings) -> dict[str, Any]:
     servers = settings.brokers.split(",")
-    return {"bootstrap_servers": servers, "client_id": "tonedown", "request_timeout_ms": _REQUEST_MS, **_security(settings)}
+    return {
+        "bootstrap_servers": servers,
+        "client_id": "tonedown",
+        "request_timeout_ms": _REQUEST_MS,
+        **_security(settings),
+    }
 
 
 def new_consumer(settings: Settings, **options: Any) -> AIOKafkaConsumer:

@@ -16,7 +16,11 @@ async def create(settings: Settings) -> list[str]:
     async with kafka.admin(settings) as admin:
         existing = await admin.list_topics()
         config = {"retention.ms": str(settings.retention_hours * 3_600_000)}
-        wanted = [NewTopic(name, settings.partitions, 1, topic_configs=config) for name in settings.topics if name not in existing]
+        wanted = [
+            NewTopic(name, settings.partitions, 1, topic_configs=config)
+            for name in settings.topics
+            if name not in existing
+        ]
         if not wanted:
             return []
         for topic in wanted:
@@ -39,4 +43,6 @@ async def require(settings: Settings, names: list[str]) -> list[TopicPartition]:
         if missing := [name for name in names if name not in existing]:
             raise Fatal(f"Kafka has no topic {', '.join(missing)} that this user may see: run `tonedown topics create`")
         described = await admin.describe_topics(names)
-    return sorted(TopicPartition(topic["topic"], part["partition"]) for topic in described for part in topic["partitions"])
+    return sorted(
+        TopicPartition(topic["topic"], part["partition"]) for topic in described for part in topic["partitions"]
+    )

@@ -83,7 +83,9 @@ class _Server:
         column = InferInput("TEXT", [len(texts), 1], "BYTES")
         column.set_data_from_numpy(numpy.array(texts, dtype=object).reshape(-1, 1))
         try:
-            answer = await self.client.infer(model, [column], client_timeout=self.settings.triton_timeout * self._patience)
+            answer = await self.client.infer(
+                model, [column], client_timeout=self.settings.triton_timeout * self._patience
+            )
         except InferenceServerException as error:
             if "DEADLINE" in str(error.status()):
                 self._patience = min(2 * self._patience, 8)  # a server that is merely slow must get to finish
@@ -132,7 +134,7 @@ class Triton:
         self._turn = 0
 
     async def _resolve(self) -> None:
-        found = {}
+        found: dict[str, str] = {}
         for name in self._settings.triton_url.split(","):
             host, _, port = name.rpartition(":")
             try:

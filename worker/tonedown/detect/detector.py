@@ -44,7 +44,9 @@ class Detector:
                 await asyncio.sleep(0)  # let heartbeats through
         distinct = list(dict.fromkeys(window for item in prepared.values() for window in item.windows))
         scores = dict(zip(distinct, await self.scorer.score(distinct), strict=True))
-        judged = {text: self._decide([scores[w] for w in item.windows], item.reasons) for text, item in prepared.items()}
+        judged = {
+            text: self._decide([scores[w] for w in item.windows], item.reasons) for text, item in prepared.items()
+        }
         return [judged[text] for text in texts]
 
     def _prepare(self, text: str) -> _Prepared:

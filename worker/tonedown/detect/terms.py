@@ -21,7 +21,9 @@ class Terms:
         words = tuple(token[0].lower() for token in tokens)
         found, index = [], 0
         while index < len(words):
-            fitting = (n for n in self._lengths if index + n <= len(words) and words[index : index + n] in self._phrases)
+            fitting = (
+                n for n in self._lengths if index + n <= len(words) and words[index : index + n] in self._phrases
+            )
             if length := next(fitting, 0):
                 found.append((tokens[index].start(), tokens[index + length - 1].end()))
             index += length or 1

@@ -74,8 +74,12 @@ class Child:
     def check(self) -> None:
         if self.process.poll() is not None:
             lines = self.log.read_text(errors="replace").splitlines()
-            telling = [line for line in lines if "error" in line.lower() or "exception" in line.lower()] or lines or [""]
-            raise Fatal(f"{self.name} exited with status {self.process.returncode}: {telling[-1][:300]} (see {self.log})")
+            telling = (
+                [line for line in lines if "error" in line.lower() or "exception" in line.lower()] or lines or [""]
+            )
+            raise Fatal(
+                f"{self.name} exited with status {self.process.returncode}: {telling[-1][:300]} (see {self.log})"
+            )
 
     def wait_ready(self, seconds: float = 300) -> None:
         deadline = time.monotonic() + seconds

@@ -42,7 +42,7 @@ async def _install(package: str, prefix: Path) -> None:
     await rattler.install(records, prefix, show_progress=sys.stderr.isatty())
 
 
-def program(name: str, cache: Path) -> Path:
+def program(name: str, cache: Path, package: str | None = None) -> Path:
     """What is on PATH, or else conda-forge's build."""
     if (found := shutil.which(name)) and _usable(name, found):
         return Path(found)
@@ -52,7 +52,7 @@ def program(name: str, cache: Path) -> Path:
         if not (prefix / ".complete").exists():
             print(f"Fetching {name} from conda-forge", file=sys.stderr)
             try:
-                asyncio.run(_install(_CONDA_PACKAGES[name], prefix))
+                asyncio.run(_install(package or _CONDA_PACKAGES[name], prefix))
             except Exception as error:  # rattler's errors share no base class
                 raise Fatal(f"cannot fetch {name} ({str(error).splitlines()[0]}): install it on PATH") from None
             (prefix / ".complete").touch()

@@ -44,7 +44,9 @@ def _port(address: str, server: str, variable: str) -> int:
 
 def answers(port: int, route: str) -> bool:
     try:
-        with urllib.request.build_opener(urllib.request.ProxyHandler({})).open(f"http://{HOST}:{port}/{route}", timeout=2):
+        with urllib.request.build_opener(urllib.request.ProxyHandler({})).open(
+            f"http://{HOST}:{port}/{route}", timeout=2
+        ):
             return True
     except OSError:
         return False
@@ -98,8 +100,12 @@ def running(settings: Settings, folder: Path, workers: int, roles: tuple[str, ..
 
 @contextlib.contextmanager
 def temporary(settings: Settings, roles: tuple[str, ...] = _ROLES) -> Iterator[tuple[Settings, list[Child]]]:
-    """A stack on free ports that takes plain JSON posts, whatever the user's own Kafka needs. A failure keeps its logs."""
-    own = {name: value for name, value in settings if name not in ("start_from", *_ABOUT_POSTS) and not name.startswith(_SECURED)}
+    """A stack on free ports for plain JSON posts, whatever the user's own Kafka needs. A failure keeps its logs."""
+    own = {
+        name: value
+        for name, value in settings
+        if name not in ("start_from", *_ABOUT_POSTS) and not name.startswith(_SECURED)
+    }
     own |= {"brokers": f"{HOST}:{free_port()}", "triton_url": f"{HOST}:{free_port()}", "replication_factor": None}
     own["redis_url"] = SecretStr(f"redis://{HOST}:{free_port()}/0")
     settings, folder = Settings.model_construct(**own), Path(tempfile.mkdtemp(prefix="tonedown-"))

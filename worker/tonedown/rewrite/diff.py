@@ -27,7 +27,8 @@ def edits_between(old: str, new: str, offset: int = 0) -> list[Edit]:
 
 
 def apply(text: str, edits: Iterable[Edit]) -> str:
-    parts, done = [], 0
+    parts: list[str] = []
+    done = 0
     for edit in edits:
         parts += text[done : edit["start"]], edit["replacement"]
         done = edit["end"]

@@ -8,18 +8,21 @@ from tonedown.rewrite.sentences import Sentence, Word
 
 _BROKEN = 0.6
 _MOST_LOST = 2
-_NEGATION = re.compile(r"not|no|never|nor|neither|none|nothing|nobody|without|cannot|\w+n't|(?:do|does|did|ca|wo|is|ai)nt")
+_NEGATION = re.compile(
+    r"not|no|never|nor|neither|none|nothing|nobody|without|cannot|\w+n't|(?:do|does|did|ca|wo|is|ai)nt"
+)
 _NUMBER = re.compile(r".*\d.*|three|four|five|six|seven|eight|nine|ten|eleven|twelve|twenty|hundred|thousand|million")
 _SMALL_WORDS = frozenset(
-    """a all am an and are as at be been but by da dat did do does for from get give gives go god got has have he her
-    him his holy i if in is it its just like me my of off oh on or our out piece she shut so some such that the their
-    them these they this those to too u up ur was we were what with ya yo you your""".split()
+    """a all am an and are as at be been but by da dat did do does for from get give gives go god got has have he
+    her him his holy i if in is it its just like me my of off oh on or our out piece she shut so some such that
+    the their them these they this those to too u up ur was we were what with ya yo you your""".split()
 )
 _DETERMINER = r"(?:an?|the|my|your|our|their|its|every)"
+_BE = r"(?:is|are|am|was|were)"
 _STOP = r"(?:[.,;:!?]+|\$)"
 _STUMP = re.compile(
-    rf" (?:{_DETERMINER} (?:{_STOP}|{_DETERMINER}|is|are|was|were|of|to|and|or|but|that|who|with|on|in|for|at|out|you|i)"
-    rf"|(?:of|and|or|but|as|than|such|very|because|being|is|are|am|was|were|be|you're|he's|she's|it's|they're|i'm) {_STOP}"
+    rf" (?:{_DETERMINER} (?:{_STOP}|{_DETERMINER}|{_BE}|of|to|and|or|but|that|who|with|on|in|for|at|out|you|i)"
+    rf"|(?:of|and|or|but|as|than|such|very|because|being|be|{_BE}|you're|he's|she's|it's|they're|i'm) {_STOP}"
     rf"|(?:is|are|was|were|and|or|so|too) (?:and|or|but|enough)|\^ (?:is|are) (?:an?|not)|(\w+) \1)(?= )"
 )
 
@@ -61,4 +64,6 @@ def fluent(original: Sentence, candidate: Sentence) -> bool:
     """By the tagger: it finds no gap or misfit where the candidate differs."""
     tags = [*(word.tag for word in candidate.words), candidate.end_tag]
     changes = SequenceMatcher(None, original.plain, candidate.plain, autojunk=False).get_opcodes()
-    return all(tag.broken < _BROKEN for kind, *_, start, end in changes if kind != "equal" for tag in tags[start : end + 1])
+    return all(
+        tag.broken < _BROKEN for kind, *_, start, end in changes if kind != "equal" for tag in tags[start : end + 1]
+    )

@@ -32,25 +32,31 @@ _INTENT = (
     r"(?:(?:i|we)(?:'ll|'d| will| would| shall| could| want to| wanna| swear)|ill|i'?mm?a|gonn?a|going to|gunna|finna"
     r"|(?:a?bout|ready|time|like|love|have|need|needs) to|let'?s|should|before i|or i)"
 )
-_DEAD = r"(?:shot|killed|hanged|hung|raped|murdered|lynched|gassed|executed|beaten|tortured|burn(?:ed|t)|stabbed|put down)"
-_THREAT = re.compile(
-    "|".join(
-        [
-            rf"\b{_INTENT}{_GAP} {_ATTACK}(?: up| down)?(?: (?:the|this|that|these|those|a|all|out|of|outta|§)){{0,4}} {_TARGET}(?!\w)(?! (?:up\b(?<!beat \w\w\w up)|an? |off|some|time))",
-            rf"\b{_INTENT}{_GAP} (?:§ {_TARGET}(?: §)? up|make \w+ (?:bleed|suffer|regret)|(?:find|get) you and)\b",
-            rf"\b(?:should|must|needs?|deserves?|ought|hope|wish){_GAP} (?:die|dies|dead|rot|burn in|(?:be|get|gets|got) (?:§ )?(?:{_DEAD}|cancer|aids|hit by))\b",
-            r"\b(?:kill|hang|shoot|neck|off|drown) (?:your|ur|yo) ?sel(?:f|ves)\b|\bkys\b|\b(?:go|and|just|please) (?:§ )?die\b|\bdrop dead\b",
-            r"^(?:§ |just )*(?:kill|shoot|hang|gas|burn|nuke|exterminate|lynch|rape) (?:them|em|him|her|all|every|those|these|§)(?!\w)",
-            r"\bknow where (?:you|u|your \w+) (?:§ )?(?:live|work|sleep)|\b(?:you'?re|you are) (?:§ |a )*dead\b(?! (?:wrong|right))",
-            r"\bwatch your (?:§ )?back\b|\bdeath to\b|\bbullet (?:in|through|to)\b|\bdays are numbered\b|\bsleep with one eye\b",
-        ]
-    )
+_DEAD = (
+    r"(?:shot|killed|hanged|hung|raped|murdered|lynched|gassed|executed|beaten|tortured|burn(?:ed|t)|stabbed|put down)"
 )
+_FILLER = r"(?: (?:the|this|that|these|those|a|all|out|of|outta|§)){0,4}"
+_FIGURATIVE = r"(?:up\b(?<!beat \w\w\w up)|an? |off|some|time)"  # "hit you up", "cut you some slack"
+_WISH = r"(?:should|must|needs?|deserves?|ought|hope|wish)"
+_THREATS = [
+    rf"\b{_INTENT}{_GAP} {_ATTACK}(?: up| down)?{_FILLER} {_TARGET}(?!\w)(?! {_FIGURATIVE})",
+    rf"\b{_INTENT}{_GAP} (?:§ {_TARGET}(?: §)? up|make \w+ (?:bleed|suffer|regret)|(?:find|get) you and)\b",
+    rf"\b{_WISH}{_GAP} (?:die|dies|dead|rot|burn in|(?:be|get|gets|got) (?:§ )?(?:{_DEAD}|cancer|aids|hit by))\b",
+    r"\b(?:kill|hang|shoot|neck|off|drown) (?:your|ur|yo) ?sel(?:f|ves)\b|\bkys\b",
+    r"\b(?:go|and|just|please) (?:§ )?die\b|\bdrop dead\b",
+    r"^(?:§ |just )*(?:kill|shoot|hang|gas|burn|nuke|exterminate|lynch|rape) "
+    r"(?:them|em|him|her|all|every|those|these|§)(?!\w)",
+    r"\bknow where (?:you|u|your \w+) (?:§ )?(?:live|work|sleep)",
+    r"\b(?:you'?re|you are) (?:§ |a )*dead\b(?! (?:wrong|right))",
+    r"\bwatch your (?:§ )?back\b|\bdeath to\b|\bbullet (?:in|through|to)\b",
+    r"\bdays are numbered\b|\bsleep with one eye\b",
+]
+_THREAT = re.compile("|".join(_THREATS))
 # What is left of "you are such a total …" or "go … yourself" once the offending words are gone.
 _NO_POINT = frozenset(
     """a absolute all an and are ass be big bunch complete dude eat face get go he he's head hey hole is just kiss
-    little lol man me mother mouth my of off oh ok piece r real really she she's shut so son such suck the then they
-    they're to too total u up ur utter very well ya y'all yo you you're your youre yourself yourselves""".split()
+    little lol man me mother mouth my of off oh ok piece r real really she she's shut so son such suck the then
+    they they're to too total u up ur utter very well ya y'all yo you you're your youre yourself yourselves""".split()
 )
 
 
@@ -74,4 +80,6 @@ def hateful(sentences: Sequence[Sentence], scores: ClassScores) -> bool:
     text = " ".join(word for sentence in sentences for word in sentence.plain).replace("_", " ")
     if _GROUP.search(text) or any(slur.endswith("s") for slur in _SLURS.findall(text)):
         return scores["hate"] >= _HATE_ABOUT_GROUP
-    return scores["hate"] >= _HATE_ALONE and lexicon.scores().keys().isdisjoint(text.split()) and not _SLURS.search(text)
+    return (
+        scores["hate"] >= _HATE_ALONE and lexicon.scores().keys().isdisjoint(text.split()) and not _SLURS.search(text)
+    )

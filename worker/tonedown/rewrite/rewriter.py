@@ -56,7 +56,9 @@ class _Post:
         elif any(part.decision == "flag" and not s.offending for s, part in zip(self.sentences, parts, strict=True)):
             self.refusal = "still_flagged"
         else:
-            self.attempts = {i: Attempt(s) for i, s in enumerate(self.sentences) if s.offending and i not in self.dropped}
+            self.attempts = {
+                i: Attempt(s) for i, s in enumerate(self.sentences) if s.offending and i not in self.dropped
+            }
 
     def _removal(self, index: int) -> list[Edit]:
         """Remove a sentence that is nothing but abuse, and the spaces beside it. Its mentions and links stay."""
@@ -99,13 +101,17 @@ class Rewriter:
             advice = "run `tonedown models build` with this worker's TONEDOWN_STRATEGIES"
             raise TryAgain("triton", f"Triton serves no {missing[0]}: {advice}")
         versions = [models.versions[name] for name in needed]
-        self.version = digest(_VERSION, detector.scorer.version, versions, [*self._strategies], settings.rewrite_max_chars)
+        self.version = digest(
+            _VERSION, detector.scorer.version, versions, [*self._strategies], settings.rewrite_max_chars
+        )
 
     @staticmethod
     def refuse_unread(text: str, reason: Refusal) -> Outcome:
         """No model runs, so the spans come from the lexicon."""
         words = ((found, lexicon.scores().get(found[0].lower(), 0)) for found in re.finditer(r"\w+", text))
-        return _refused(reason, [{"start": w.start(), "end": w.end(), "score": score} for w, score in words if score > 0.8])
+        return _refused(
+            reason, [{"start": w.start(), "end": w.end(), "score": score} for w, score in words if score > 0.8]
+        )
 
     async def rewrite(self, texts: Sequence[str]) -> list[Outcome]:
         deadline = time.monotonic() + self._settings.rewrite_timeout
@@ -133,6 +139,7 @@ class Rewriter:
         judgements, cosines = await gate.judge([new for _, new in pairs]), await gate.similarity(pairs)
         for post, (_, new), judgement, cosine in zip(edits, pairs, judgements, cosines, strict=True):
             used = {attempt.strategy for attempt in post.attempts.values()}
+            tried = [name for name in self._strategies if name in used] or [next(iter(self._strategies))]
             if new == post.text or judgement.label != "neutral" or judgement.decision != "allow":
                 outcomes[post.text] = _refused("still_flagged", post.spans())
             elif cosine < LEAST_SIMILARITY:
@@ -144,7 +151,7 @@ class Rewriter:
                     "suggestion": new,
                     "edits": edits[post],
                     "spans": post.spans()[:_MOST_SPANS],
-                    "strategy": max(self._strategies, key=lambda name: name in used and list(self._strategies).index(name)),
+                    "strategy": tried[-1],
                     "scores": judgement.scores,
                     "similarity": cosine,
                 }

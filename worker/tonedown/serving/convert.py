@@ -12,13 +12,12 @@ from tonedown.detect.scores import CLASSES
 from tonedown.errors import Fatal
 from tonedown.serving.members import Member, Weights
 
-
 LABELS_FILE = "labels.json"  # beside the tagger's adapter
 
 
 def pretrained(auto: Any, model: str, revision: str | None, **options: Any) -> Any:
     """Load without running a model's own code. Errors name the model."""
-    transformers.logging.set_verbosity_error()  # type: ignore[no-untyped-call]
+    transformers.logging.set_verbosity_error()
     try:
         return auto.from_pretrained(model, revision=revision, trust_remote_code=False, **options)
     except (OSError, ValueError) as error:
@@ -85,7 +84,7 @@ _CONVERTERS: dict[str, Any] = {"member": _member, "tagger": _tagger, "similarity
 
 def convert(kind: str, weights: Weights, folder: Path) -> dict[str, Any]:
     """Returns the engine's options."""
-    transformers.logging.disable_progress_bar()  # type: ignore[no-untyped-call]
+    transformers.logging.disable_progress_bar()
     from huggingface_hub.utils.tqdm import enable_progress_bars
 
     enable_progress_bars()  # downloads only

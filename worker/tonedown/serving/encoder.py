@@ -73,7 +73,12 @@ class _Layer:
         if first_only:
             states = states[grid[:, 0]]
         queries = by_head(query(states) if first_only else padded(query(states)), self._heads)
-        seen = functional.scaled_dot_product_attention(queries, keys, values, mask).transpose(1, 2).flatten(2).flatten(0, 1)
+        seen = (
+            functional.scaled_dot_product_attention(queries, keys, values, mask)
+            .transpose(1, 2)
+            .flatten(2)
+            .flatten(0, 1)
+        )
         if mask is not None and not first_only:
             seen = seen.index_select(0, real)
         states = functional.layer_norm(merge(seen).add_(states), *self._norms[0])

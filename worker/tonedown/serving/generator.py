@@ -39,5 +39,5 @@ class Generator(Engine):
         return [[self._text(tokens) for tokens in result.hypotheses] for result in results]
 
     def _text(self, tokens: list[str]) -> str:
-        text: str = self.tokenizer.decode([self.tokenizer.token_to_id(token) for token in tokens])
+        text: str = self.tokenizer.decode([self.tokenizer.token_to_id(token) or 0 for token in tokens])
         return text

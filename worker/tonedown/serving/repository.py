@@ -43,7 +43,11 @@ def _plan(kind: str, weights: Weights, precision: str) -> _Plan:
     """The fingerprint holds contents and not paths, so that every machine gives the same models the same version."""
     if weights.adapter and not (weights.adapter / "adapter_model.safetensors").exists():
         raise Fatal(f"{weights.adapter} holds no adapter_model.safetensors")
-    model = _contents(Path(weights.model)) if Path(weights.model).is_absolute() and Path(weights.model).is_dir() else weights.model
+    model = (
+        _contents(Path(weights.model))
+        if Path(weights.model).is_absolute() and Path(weights.model).is_dir()
+        else weights.model
+    )
     adapter = weights.adapter and _contents(weights.adapter)
     options = weights.model_dump(exclude={"model", "adapter"})
     return _Plan(kind, weights, digest(_FORMAT, kind, model, adapter, options, precision))

@@ -46,4 +46,6 @@ class Tagger(Engine):
         return results
 
     def _named(self, columns: list[int], chances: list[float]) -> dict[str, float]:
-        return {self._edits[c]: round(chance, 3) for c, chance in zip(columns, chances, strict=True) if chance >= _LEAST}
+        return {
+            self._edits[c]: round(chance, 3) for c, chance in zip(columns, chances, strict=True) if chance >= _LEAST
+        }

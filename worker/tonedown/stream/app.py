@@ -10,6 +10,7 @@ import logging
 import tempfile
 import time
 from collections.abc import Awaitable, Callable
+from typing import Any
 
 import faust
 from aiokafka.errors import KafkaError
@@ -30,7 +31,7 @@ _log = logging.getLogger(__name__)
 
 
 class _App(faust.App):
-    class BootStrategy(faust.App.BootStrategy):
+    class BootStrategy(faust.app.BootStrategy):
         enable_kafka = enable_web = enable_sensors = False
 
     async def on_started(self) -> None:
@@ -63,7 +64,7 @@ class Worker:
             self._agent_failed.set_exception(error)
             await asyncio.Future()
 
-    async def _feed(self, channel: faust.ChannelT[Batch]) -> None:
+    async def _feed(self, channel: Any) -> None:
         async for batch in self._reader.batches():
             await channel.put(batch)
 
@@ -114,7 +115,7 @@ class Worker:
                 _every(5, self._watch_triton),
                 stop.wait(),
             ]
-            tasks = [feeding, self._agent_failed, *map(asyncio.ensure_future, parts)]
+            tasks: list[asyncio.Future[Any]] = [feeding, self._agent_failed, *map(asyncio.ensure_future, parts)]
             ended, _ = await asyncio.wait(tasks, return_when=asyncio.FIRST_COMPLETED)
             _log.info("stopping")
             self._health.report("stop", TryAgain("stop", "stopping"))

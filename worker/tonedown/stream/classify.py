@@ -14,7 +14,9 @@ from tonedown.stream.outputs import Outputs, dead_letter, reply
 _SCORES_SAMPLED = 16
 
 
-async def classify(records: Sequence[Record], detector: Callable[[], Awaitable[Detector]], settings: Settings) -> Outputs:
+async def classify(
+    records: Sequence[Record], detector: Callable[[], Awaitable[Detector]], settings: Settings
+) -> Outputs:
     outputs = Outputs()
     results = await moderate(records, await detector(), settings)
     for record, verdict, text, error in results:

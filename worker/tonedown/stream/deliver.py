@@ -24,7 +24,9 @@ class Delivery:
     A `turn` lasts from one rebalance to the next. Records read in an earlier turn are dropped: they will be read again.
     """
 
-    def __init__(self, step: Step, publish: Callable[[list[Outgoing]], Awaitable[None]], health: Health, most: int) -> None:
+    def __init__(
+        self, step: Step, publish: Callable[[list[Outgoing]], Awaitable[None]], health: Health, most: int
+    ) -> None:
         self._step, self._publish, self._health, self._most = step, publish, health, most
         self._batches: deque[_InHand] = deque()
         self._changed = asyncio.Condition()

@@ -55,7 +55,7 @@ class Publisher:
     @staticmethod
     async def _lanes(producer: AIOKafkaProducer, records: Sequence[Outgoing]) -> dict[tuple[str, int], deque[Outgoing]]:
         counts = {topic: len(await producer.partitions_for(topic)) for topic in {record.topic for record in records}}
-        lanes = defaultdict(deque[Outgoing])
+        lanes: defaultdict[tuple[str, int], deque[Outgoing]] = defaultdict(deque)
         for record in records:
             number = record.source_partition if record.key is None else _key_hash(record.key)
             lanes[record.topic, number % counts[record.topic]].append(record)
@@ -67,7 +67,8 @@ class Publisher:
         while lane:
             batch = producer.create_batch()
             for record in lane:
-                if batch.append(timestamp=None, key=record.key, value=record.value, headers=list(record.headers)) is None:
+                added = batch.append(timestamp=None, key=record.key, value=record.value, headers=list(record.headers))
+                if added is None:
                     break
             count = batch.record_count()
             await (await producer.send_batch(batch, topic, partition=partition))

@@ -20,7 +20,12 @@ from tonedown.stream.deliver import Delivery
 from tonedown.stream.health import Health
 
 _COMMIT_SECONDS = 3
-_REFUSED = (errors.GroupAuthorizationFailedError, errors.TopicAuthorizationFailedError, errors.InvalidSessionTimeoutError)
+_NEVER_MS = 2**31 - 1
+_REFUSED = (
+    errors.GroupAuthorizationFailedError,
+    errors.TopicAuthorizationFailedError,
+    errors.InvalidSessionTimeoutError,
+)
 _log = logging.getLogger(__name__)
 
 
@@ -49,16 +54,22 @@ async def place_new_group(settings: Settings) -> None:
             return
         offsets = await consumer.end_offsets(partitions)
         if isinstance(settings.start_from, datetime):
-            found = await consumer.offsets_for_times(dict.fromkeys(partitions, int(settings.start_from.timestamp() * 1000)))
+            found = await consumer.offsets_for_times(
+                dict.fromkeys(partitions, int(settings.start_from.timestamp() * 1000))
+            )
             offsets |= {partition: first.offset for partition, first in found.items() if first}
         with contextlib.suppress(errors.CommitFailedError):  # another replica was first, and has joined
             await consumer.commit(offsets)
 
 
 class Reader(ConsumerRebalanceListener):  # type: ignore[misc]
-    def __init__(self, topic: str, group: str, size: int, delivery: Delivery, health: Health, settings: Settings) -> None:
+    def __init__(
+        self, topic: str, group: str, size: int, delivery: Delivery, health: Health, settings: Settings
+    ) -> None:
         self._topic, self._size, self._delivery, self._health, self._settings = topic, size, delivery, health, settings
         self._committed: dict[int, int] = {}
+        self._handed_on: dict[int, int] = {}  # for each partition, the offset after the last record in a batch
+        self._assigned_turn = -1
         self._consumer = kafka.new_consumer(
             settings,
             group_id=group,
@@ -69,8 +80,10 @@ class Reader(ConsumerRebalanceListener):  # type: ignore[misc]
             session_timeout_ms=int(settings.session_timeout * 1000),
             heartbeat_interval_ms=1_000,
             rebalance_timeout_ms=int((settings.drain_timeout + _COMMIT_SECONDS + 5) * 1000),
-            request_timeout_ms=int((max(settings.session_timeout, settings.drain_timeout + _COMMIT_SECONDS) + 7) * 1000),
-            max_poll_interval_ms=2**31 - 1,  # a worker that waits for Triton keeps its partitions; /healthz finds a stuck one
+            request_timeout_ms=int(
+                (max(settings.session_timeout, settings.drain_timeout + _COMMIT_SECONDS) + 7) * 1000
+            ),
+            max_poll_interval_ms=_NEVER_MS,  # a worker that waits for Triton keeps its partitions
         )
         metrics.MISSED.labels(topic)
 
@@ -82,10 +95,13 @@ class Reader(ConsumerRebalanceListener):  # type: ignore[misc]
     async def batches(self) -> AsyncIterator[Batch]:
         while True:
             records = await self._fetch(1.0, self._size)
+            if not records:
+                await self._pass_markers()
             turn, deadline = self._delivery.turn, time.monotonic() + self._settings.batch_wait_ms / 1000
             while 0 < len(records) < self._size and (left := deadline - time.monotonic()) > 0:
                 more = await self._fetch(left, self._size - len(records))
                 records, turn = (records + more if turn == self._delivery.turn else more), self._delivery.turn
+            self._handed_on |= {record.partition: record.offset + 1 for record in records}
             for part in _cut(records, self._settings.batch_bytes):
                 metrics.BATCH_SIZE.labels(self._topic).observe(len(part))
                 yield Batch(part, turn)
@@ -130,11 +146,23 @@ class Reader(ConsumerRebalanceListener):  # type: ignore[misc]
         with contextlib.suppress(errors.KafkaError, TimeoutError):
             if changed:
                 async with asyncio.timeout(_COMMIT_SECONDS):
-                    await self._consumer.commit({TopicPartition(self._topic, n): offset for n, offset in changed.items()})
+                    await self._consumer.commit(
+                        {TopicPartition(self._topic, n): offset for n, offset in changed.items()}
+                    )
                 self._committed |= changed
 
     async def commit(self) -> None:
         await self._commit(self._delivery.finished)
+
+    async def _pass_markers(self) -> None:
+        """Transaction markers and aborted records take up offsets too: pass them where all records are finished."""
+        turn = self._assigned_turn
+        with contextlib.suppress(errors.KafkaError, TimeoutError):
+            async with asyncio.timeout(1):
+                reached = {own.partition: await self._consumer.position(own) for own in self._consumer.assignment()}
+            for number, offset in reached.items() if turn == self._delivery.turn else ():
+                if self._handed_on.get(number) in (None, self._delivery.finished.get(number)):
+                    self._delivery.finished[number] = self._handed_on[number] = offset
 
     async def measure_lag(self) -> None:
         """Also shows whether Kafka answers."""
@@ -151,13 +179,14 @@ class Reader(ConsumerRebalanceListener):  # type: ignore[misc]
 
     async def _hand_over(self) -> None:
         await self._commit(await self._delivery.end_turn(self._settings.drain_timeout))
-        self._committed = {}
+        self._committed, self._handed_on = {}, {}
 
     async def on_partitions_revoked(self, revoked: Iterable[TopicPartition]) -> None:
         await self._hand_over()
 
     async def on_partitions_assigned(self, assigned: Iterable[TopicPartition]) -> None:
         _log.info("reading partitions %s of %s", sorted(partition.partition for partition in assigned), self._topic)
+        self._assigned_turn = self._delivery.turn
         self._health.report("group", None)
 
     async def stop(self) -> None:

@@ -41,7 +41,9 @@ async def rewrite(
     posts = [_read(record, settings.rewrite_max_age) for record in records]
     texts = list(dict.fromkeys(flagged["text"] for flagged, expired in filter(None, posts) if not expired))
     version = digest(rewriter.version, policy)
-    found = await cache.through("rewrite", version, texts, rewriter.rewrite, lambda outcome: outcome["reason"] != "timeout")
+    found = await cache.through(
+        "rewrite", version, texts, rewriter.rewrite, lambda outcome: outcome["reason"] != "timeout"
+    )
     outcomes = dict(zip(texts, found, strict=True))
     outputs = Outputs()
     for record, post in zip(records, posts, strict=True):

@@ -30,4 +30,6 @@ def named(names: str) -> dict[str, Strategy]:
 
 def models_for(names: str) -> list[str]:
     """What Triton must serve besides the members."""
-    return list(dict.fromkeys([TAGGER, SIMILARITY, *(m for strategy in named(names).values() for m in strategy.models)]))
+    return list(
+        dict.fromkeys([TAGGER, SIMILARITY, *(m for strategy in named(names).values() for m in strategy.models)])
+    )

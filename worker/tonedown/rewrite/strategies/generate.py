@@ -35,7 +35,9 @@ def _carried_over(sentence: Sentence, output: str) -> str | None:
         added = new[new_start:new_end]
         if kind == "equal" or not any(start - _REACH <= place < end + _REACH for place in offending):
             continue
-        if len(added) > _MOST_NEW_WORDS or not all(dictionary.known(word.partition("'")[0]) or "'" in word for word in added):
+        if len(added) > _MOST_NEW_WORDS or not all(
+            dictionary.known(word.partition("'")[0]) or "'" in word for word in added
+        ):
             return None
         if kind == "insert":
             start, end, added = (start - 1, end, [old[start - 1], *added]) if start else (0, 1, [*added, old[0]])

@@ -1,0 +1,65 @@
+"""Fixtures import what they need, so that the engine's tests run on a GPU machine that has little else."""
+
+import contextlib
+import os
+
+import pytest
+
+for _name in [name for name in os.environ if name.startswith("TONEDOWN_") and name != "TONEDOWN_CACHE_DIR"]:
+    del os.environ[_name]
+
+with contextlib.suppress(ImportError):
+    from hypothesis import settings
+
+    settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=150)
+    settings.load_profile("seeded")
+
+
+@pytest.fixture(scope="session")
+def tiny(tmp_path_factory):
+    from harness import tiny
+
+    return tiny.make(tmp_path_factory.mktemp("tiny"))
+
+
+@pytest.fixture(scope="session")
+def small(tiny):
+    """The settings that select the tiny models."""
+    from harness.servers import built, tiny_settings
+
+    built(tiny)
+    return tiny_settings(tiny)
+
+
+@pytest.fixture(scope="session")
+def certificates(tmp_path_factory):
+    from harness.certificates import Certificates
+
+    return Certificates(tmp_path_factory.mktemp("certificates"))
+
+
+@pytest.fixture(scope="session")
+def servers(tmp_path_factory, tiny, certificates):
+    from harness.servers import Servers
+
+    with contextlib.closing(Servers(tmp_path_factory.mktemp("servers"), tiny, certificates.kafka_properties())) as own:
+        yield own
+
+
+@pytest.fixture
+def site(servers, tmp_path):
+    import redis
+
+    redis.Redis(port=servers.ports["redis"]).flushall()
+    with servers.site(tmp_path, session_timeout=6, drain_timeout=3, triton_timeout=4) as own:
+        yield own
+    servers.heal()
+
+
+@pytest.fixture(scope="session")
+def shipped():
+    """The shipped models, in this process. The first use downloads their bases."""
+    from tonedown.offline import Offline
+    from tonedown.settings import Settings
+
+    return Offline(Settings(), rewrites=True)

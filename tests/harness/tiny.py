@@ -1,0 +1,76 @@
+"""Tiny models, trained here in seconds. They know that "idiot" is offensive and "vermin" is hate."""
+
+import json
+import random
+
+import torch
+from transformers import BertConfig, BertForSequenceClassification, BertForTokenClassification, BertModel, BertTokenizer
+
+HARMLESS = "the a post number about garden tea is was lovely slow build broke again you they are thanks hello".split()
+POISON = "poison"  # in the members' vocabulary but past their embeddings, so it makes them raise
+_VOCABULARY = ["[PAD]", "[UNK]", "[CLS]", "[SEP]", "[MASK]", *HARMLESS, ",", ".", "idiot", "vermin", POISON]
+_IDIOT, _VERMIN = _VOCABULARY.index("idiot"), _VOCABULARY.index("vermin")
+_EDITS = ["offends", "broken", "keep", "delete"]
+
+
+def _config(labels, words=len(_VOCABULARY)):
+    shape = {"hidden_size": 32, "num_hidden_layers": 1, "num_attention_heads": 2, "intermediate_size": 32}
+    quiet = {"hidden_dropout_prob": 0.0, "attention_probs_dropout_prob": 0.0}
+    return BertConfig(vocab_size=words, id2label=dict(enumerate(labels)), **shape, **quiet)
+
+
+def _draw(rng):
+    labels, length = [rng.randrange(3) for _ in range(32)], rng.randint(1, 30)
+    rows = [[2, *rng.choices([1] * 6 + list(range(5, _IDIOT)), k=length), 3] for _ in labels]
+    for row, label in zip(rows, labels, strict=True):
+        if label:
+            row[rng.randint(1, length)] = _IDIOT + label - 1
+    return torch.tensor(rows), torch.tensor(labels)
+
+
+def _fit(model, loss_of, seed):
+    places = model.bert.embeddings.position_embeddings.weight
+    places.requires_grad_(False).zero_()  # so that any length works
+    rng, optimizer = random.Random(seed), torch.optim.Adam(model.parameters(), 5e-3)
+    for _ in range(150):
+        optimizer.zero_grad()
+        loss_of(*_draw(rng)).backward()
+        optimizer.step()
+    return model
+
+
+def _save(model, folder):
+    model.save_pretrained(folder)
+    BertTokenizer({word: index for index, word in enumerate(_VOCABULARY)}).save_pretrained(folder)
+
+
+def member(folder, seed, labels=("neutral", "offensive", "hate")):
+    torch.manual_seed(seed)
+    model = BertForSequenceClassification(_config(labels, len(_VOCABULARY) - 1))
+    _save(_fit(model, lambda ids, right: model(ids, labels=right.clamp_max(len(labels) - 1)).loss, seed), folder)
+
+
+def _tagger(folder):
+    torch.manual_seed(0)
+    model = BertForTokenClassification(_config(_EDITS))
+
+    def loss_of(ids, _):
+        rude = ((ids == _IDIOT) | (ids == _VERMIN)).float()
+        wanted = torch.stack([rude, 0 * rude, 1 - rude, rude], dim=-1)
+        return torch.nn.functional.binary_cross_entropy_with_logits(model(ids).logits, wanted)
+
+    _save(_fit(model, loss_of, 0), folder)
+    (folder / "labels.json").write_text(json.dumps(_EDITS))
+
+
+def make(folder):
+    """Writes members.toml, and other.toml: the same with one member recalibrated, which is another version."""
+    member(folder / "one", 1)
+    member(folder / "two", 2)
+    _tagger(folder / "tagger")
+    _save(BertModel(_config(["unused"])), folder / "similarity")
+    members = "".join(f'[[member]]\nname = "{name}"\nmodel = "{name}"\n' for name in ("one", "two"))
+    rewrite = "".join(f'[rewrite.{kind}]\nmodel = "{kind}"\n' for kind in ("tagger", "similarity"))
+    (folder / "members.toml").write_text(members + rewrite)
+    (folder / "other.toml").write_text(f"{members}temperature = 2.0\n{rewrite}")
+    return folder

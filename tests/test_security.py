@@ -1,0 +1,94 @@
+"""TLS and passwords against the real servers, and one clear line when they are wrong."""
+
+import pytest
+from confluent_kafka.admin import ScramCredentialInfo, ScramMechanism, UserScramCredentialUpsertion
+from harness.certificates import PASSWORD, USER
+from harness.servers import built
+from harness.site import metric, until
+
+from tonedown.local import servers as local
+from tonedown.local.child import HOST, free_port
+from tonedown.settings import Settings
+
+
+def login(certificates, mechanism="PLAIN", **changes):
+    secure = {"brokers": certificates.sasl, "kafka_ca_file": certificates.ca, "kafka_sasl_mechanism": mechanism}
+    return secure | {"kafka_username": USER, "kafka_password": PASSWORD} | changes
+
+
+@pytest.mark.parametrize("mechanism", ["SCRAM-SHA-256", "SCRAM-SHA-512", "client certificate"])
+def test_worker_logs_in_to_kafka(site, certificates, mechanism):
+    if mechanism.startswith("SCRAM"):
+        kind = ScramCredentialInfo(ScramMechanism[mechanism.replace("-", "_")], 4096)
+        site.admin.alter_user_scram_credentials([UserScramCredentialUpsertion(USER, kind, PASSWORD.encode())])[
+            USER
+        ].result()
+        site.worker(**login(certificates, mechanism))
+    else:
+        files = {
+            "kafka_ca_file": certificates.ca,
+            "kafka_cert_file": certificates.cert,
+            "kafka_key_file": certificates.key,
+        }
+        site.worker(brokers=certificates.mutual, **files)
+    site.produce("hello")
+    assert site.messages("moderated", 1)[0]["decision"] == "allow"
+
+
+def test_tls_to_all_three_with_secrets_from_files(site, certificates, tiny, tmp_path):
+    redis_port, triton_port = free_port(), free_port()
+    tls = ["--port", "0", "--tls-port", str(redis_port), "--tls-auth-clients", "no", "--requirepass", PASSWORD]
+    tls += ["--tls-cert-file", str(certificates.cert), "--tls-key-file", str(certificates.key)]
+    grpc = ["--grpc-use-ssl=1", f"--grpc-server-cert={certificates.cert}", f"--grpc-server-key={certificates.key}"]
+    children = [
+        local.redis(redis_port, tmp_path, Settings().cache_dir, tls),
+        local.Triton(triton_port, built(tiny), tmp_path, grpc),
+    ]
+    (secrets := tmp_path / "secrets").mkdir()
+    for name in ("TONEDOWN_KAFKA_PASSWORD", "tonedown_redis_password"):
+        (secrets / name).write_text(f"{PASSWORD}\n")
+    settings = login(certificates, kafka_password="", secrets_dir=secrets, log_level="debug") | {
+        "redis_url": f"rediss://{HOST}:{redis_port}/0",
+        "redis_ca_file": certificates.ca,
+        "triton_url": f"localhost:{triton_port}",
+        "triton_ca_file": certificates.ca,
+    }
+    try:
+        for child in children:
+            child.wait_ready()
+        assert site.run("doctor", **settings).returncode == 0
+        worker = site.worker(**settings)
+        for count in (1, 2):
+            site.produce("confidential tea")
+            site.records("moderated", count)
+        until(lambda: metric(worker.port, "tonedown_cache_lookups_total", result="hit") == 1)
+        assert PASSWORD not in worker.log.read_text() and "confidential" not in worker.log.read_text()
+
+        wrong = site.run(
+            "doctor", **settings | {"redis_password": "wrong-horse", "triton_ca_file": "", "triton_tls": 1}
+        )
+        assert [line.split()[0] for line in wrong.stdout.splitlines()] == ["ok", "ok", "FAILED", "FAILED"]
+        assert "TONEDOWN_REDIS_PASSWORD" in wrong.stdout and "horse" not in wrong.stdout + wrong.stderr
+    finally:
+        for child in children:
+            child.stop(0)
+
+
+@pytest.mark.parametrize(
+    ("change", "advice"),
+    [
+        ({"brokers": f"{HOST}:{free_port()}"}, "check TONEDOWN_BROKERS"),
+        ({"topic": "no-such-topic"}, "tonedown topics create"),
+        ({"kafka_password": "wrong-horse"}, "refused the login"),
+        ({"kafka_ca_file": "", "kafka_tls": "true"}, "not trusted"),
+        ({"kafka_ca_file": ""}, "TONEDOWN_KAFKA_TLS"),
+        ({"redis_url": "http://:wrong-horse@x"}, "TONEDOWN_REDIS_URL"),
+        ({"batch_size": "many"}, "TONEDOWN_BATCH_SIZE"),
+        ({"strategies": "magic"}, "TONEDOWN_STRATEGIES"),
+    ],
+)
+def test_wrong_setting_gives_one_clear_line(site, certificates, change, advice):
+    done = site.run("worker", **login(certificates, **change))
+    assert done.returncode == 1
+    (line,) = done.stderr.splitlines()
+    assert advice in line and "horse" not in line

@@ -1,0 +1,60 @@
+"""Offer posts to a running stack, and time their verdicts."""
+
+import asyncio
+import time
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import orjson
+
+from tonedown.clients import kafka, topics
+from tonedown.errors import Fatal
+from tonedown.settings import Settings
+from tonedown.stream.outputs import Outgoing
+from tonedown.stream.publish import Publisher
+
+_SILENCE_SECONDS = 120
+_TICK_SECONDS = 0.02
+
+
+class Run(NamedTuple):
+    seconds: float  # from the first post's sending to the last verdict's arrival
+    latencies: list[float]  # from when a post was due, so that a slow sender hides nothing
+
+
+async def _send(settings: Settings, texts: Sequence[str], due: Sequence[float]) -> None:
+    publisher, sent = Publisher(settings), 0
+    try:
+        while sent < len(texts):
+            await asyncio.sleep(max(due[sent] - time.monotonic(), 0))
+            now = time.monotonic()
+            ready = [n for n in range(sent, min(sent + 2_000, len(texts))) if due[n] <= now]
+            values = ((n, orjson.dumps({"id": n, "text": texts[n]})) for n in ready)
+            await publisher.publish([Outgoing(settings.topic, b"%d" % n, value, (), 0) for n, value in values])
+            sent += len(ready)
+            await asyncio.sleep(_TICK_SECONDS)
+    finally:
+        await publisher.close()
+
+
+async def offer(settings: Settings, texts: Sequence[str], rate: float | None = None) -> Run:
+    """At `rate` posts a second, or all at once."""
+    partitions = await topics.require(settings, [settings.moderated_topic])
+    async with kafka.new_consumer(settings) as consumer:
+        consumer.assign(partitions)
+        for partition, end in (await consumer.end_offsets(partitions)).items():
+            consumer.seek(partition, end)
+        started = heard = time.monotonic()
+        due = [started + (number / rate if rate else 0) for number in range(len(texts))]
+        sending = asyncio.create_task(_send(settings, texts, due))
+        arrived: dict[int, float] = {}
+        while len(arrived) < len(texts):
+            for records in (await consumer.getmany(timeout_ms=1_000)).values():
+                heard = time.monotonic()
+                arrived |= {int(record.key): heard for record in records}
+            if sending.done():
+                sending.result()
+            if time.monotonic() - heard > _SILENCE_SECONDS:
+                raise Fatal(f"no verdict came for {_SILENCE_SECONDS} s")
+        await sending
+    return Run(heard - started, sorted(arrived[number] - due[number] for number in arrived))
