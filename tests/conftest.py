@@ -7,6 +7,7 @@ import pytest
 
 for _name in [name for name in os.environ if name.startswith("TONEDOWN_") and name != "TONEDOWN_CACHE_DIR"]:
     del os.environ[_name]
+os.environ.setdefault("OMP_NUM_THREADS", "1")  # the servers and the tests share the cores
 
 with contextlib.suppress(ImportError):
     from hypothesis import settings

@@ -129,9 +129,8 @@ def test_every_fault_three_times_over_100_000_posts(servers, tmp_path):
         for name in names:
             bounce.strike(name, 2_000)
     audit = bounce.audit
-    print(
-        f"\n{audit.sent} posts, {len(names)} faults, {bounce.under_backlog} under a backlog; repeats: {dict(audit.repeats)}"
-    )
+    print(f"\n{audit.sent} posts, {len(names)} faults, {bounce.under_backlog} under a backlog")
+    print("repeats:", dict(audit.repeats))
     print("seconds until the backlog was gone:", dict(bounce.slowest))
     assert audit.sent >= 100_000 and len(names) >= 50
     assert all(seconds < (60 if name.startswith("worker") else 30) for name, seconds in bounce.slowest.items())

@@ -72,7 +72,7 @@ def test_round_trip_gives_a_verdict_and_a_rewrite(site):
 
 def test_repeated_text_reaches_triton_once_and_garbage_in_redis_is_a_miss(site, servers):
     def inferences():
-        return metric(servers.triton.metrics_port, "nv_inference_count", model="member-1-one")
+        return metric(servers.triton.metrics_port, "nv_inference_count_total", model="member-1-one")
 
     worker = site.worker()
     site.produce(*["lovely garden"] * 300)

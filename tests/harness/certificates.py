@@ -26,6 +26,7 @@ class Certificates:
         scram = f"{modules}.scram.ScramLoginModule required;"
         return {
             "listeners": f"SASL_SSL://{self.sasl},SSL://{self.mutual}",
+            "listener.security.protocol.map": "CONTROLLER:PLAINTEXT,PLAINTEXT:PLAINTEXT,SSL:SSL,SASL_SSL:SASL_SSL",
             "ssl.keystore.type": "PEM",
             "ssl.keystore.location": self.both,
             "ssl.truststore.type": "PEM",

@@ -7,7 +7,7 @@ from typing import Any
 import orjson
 import regex
 from rich.console import Console
-from rich.table import Table
+from rich.table import Column, Table
 from rich.text import Text
 
 _UNSAFE = regex.compile(r"[\p{Cc}\p{Cs}\p{Bidi_Control}\p{Zl}\p{Zp}]")
@@ -66,7 +66,7 @@ def cell(value: object) -> str:
 
 def table(title: str, rows: Sequence[Mapping[str, object]]) -> None:
     if rows:
-        drawn = Table(*(Text(safe(name)) for name in rows[0]), box=None, pad_edge=False)  # type: ignore[arg-type]
+        drawn = Table(*(Column(Text(safe(name))) for name in rows[0]), box=None, pad_edge=False)
         for row in rows:
             drawn.add_row(*(Text(cell(value)) for value in row.values()))
         console = Console(width=None if sys.stdout.isatty() else 200)

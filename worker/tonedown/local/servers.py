@@ -55,7 +55,8 @@ def kafka(port: int, folder: Path, cache: Path, extra: Mapping[str, str] | None 
         command = [*java, "kafka.tools.StorageTool", "format", "--cluster-id", _CLUSTER_ID, "--config", str(file)]
         done = subprocess.run(command, capture_output=True, text=True)
         if done.returncode:
-            raise Fatal(f"cannot format {folder / 'kafka'} for Kafka: {done.stderr.strip().splitlines()[-1]}")
+            cause = [line for line in done.stderr.splitlines() if not line.startswith("\t")][-1]
+            raise Fatal(f"cannot format {folder / 'kafka'} for Kafka: {cause}")
     quiet = "-Dorg.slf4j.simpleLogger.defaultLogLevel=warn"
     return Child("Kafka", [*java, quiet, "kafka.Kafka", file], folder, lambda: listening(port))
 

@@ -2,6 +2,9 @@
 
 import torch
 
+# A float this large has no fraction, so adding it rounds, and its low byte is the result: several times a cast's speed.
+_WHOLE = 1.5 * 2**23
+
 
 def available() -> bool:
     return torch.backends.cpu.get_cpu_capability() in ("AVX2", "AVX512")
@@ -24,12 +27,12 @@ class Product:
         self._zeros = torch.zeros(len(weight), dtype=torch.long)
         rounded = (balanced / self._scales[:, None]).round().to(torch.int8).contiguous()
         self._packed = torch.ops.onednn.qlinear_prepack(rounded, None)
-        self._middle = torch.tensor(128.5)  # the zero point, and a half so that the cast rounds
+        self._middle = torch.full_like(balance, _WHOLE + 128)  # a row, because torch vectorises one broadcast only
 
     def __call__(self, rows: torch.Tensor, bias: torch.Tensor | None = None) -> torch.Tensor:
         rows = rows * self._inverse
         scale = torch.maximum(rows.amax(1, keepdim=True), -rows.amin(1, keepdim=True)).clamp_min_(1e-20).div_(127)
-        rounded = torch.addcmul(self._middle, rows, 1 / scale, out=rows).to(torch.uint8)
+        rounded = torch.addcmul(self._middle, rows, 1 / scale, out=rows).view(torch.int32).to(torch.uint8)
         result: torch.Tensor = torch.ops.onednn.qlinear_pointwise(
             rounded, 1.0, 128, self._packed, self._scales, self._zeros, None, 1.0, 0, torch.float32, "none", [], ""
         )

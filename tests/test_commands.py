@@ -1,0 +1,90 @@
+"""The commands that need no server, and the local stack's own."""
+
+import os
+import signal
+import socket
+import subprocess
+
+import psutil
+import pytest
+from harness.site import TONEDOWN, Site, json_lines, tonedown, variables
+from typer.testing import CliRunner
+
+from tonedown.cli import show
+from tonedown.cli.main import app
+from tonedown.local.child import HOST, free_port, listening
+
+COMMANDS = "demo,up,worker,send,tail,check,doctor,status,train,evaluate,bench,topics create,models build,dead replay"
+ESCAPES = "\x1b]0;title\x07 \x9b2J \u202e [bold]idiot"
+
+
+def addresses(kafka):
+    redis = f"redis://{HOST}:{free_port()}/0"
+    return {"brokers": f"{HOST}:{kafka}", "triton_url": f"{HOST}:{free_port()}", "redis_url": redis}
+
+
+@pytest.mark.parametrize("command", COMMANDS.split(","))
+def test_every_command_has_help(command):
+    done = CliRunner().invoke(app, [*command.split(), "--help"])
+    assert done.exit_code == 0 and "Usage:" in done.output
+
+
+def test_check_answers_in_order_and_names_a_bad_line(small):
+    lines = '{"id": "a", "text": "the build broke, you idiot"}\n{"text": broken\n{"id": "c", "text": "tea"}\n'
+    done = tonedown("check", "-", stdin=lines, **small)
+    first, second = json_lines(done.stdout)
+    assert (first["rewrite"]["suggestion"], second["id"], "rewrite" in second) == ("the build broke", "c", False)
+    assert done.returncode == 1 and "line 2: not valid JSON" in done.stderr
+
+
+def test_post_cannot_act_as_a_terminal_escape(capsys, monkeypatch):
+    monkeypatch.setenv("TERM", "xterm")
+    monkeypatch.delenv("NO_COLOR", raising=False)
+    monkeypatch.setenv("FORCE_COLOR", "1")
+    show.verdict({"label": None, "decision": "flag", "reasons": [], "id": ESCAPES}, ESCAPES)
+    show.rewrite({"text": ESCAPES, "suggestion": "", "edits": [{"start": 23, "end": 28, "replacement": "friend"}]})
+    show.table(ESCAPES, [{ESCAPES: ESCAPES}])
+    show.as_json(ESCAPES)
+    shown = capsys.readouterr().out
+    assert not any(escape in shown for escape in ("\x1b]", "\x07", "\x9b", "\u202e"))
+    assert "[bold]" in shown and "\x1b[1;32mfriend" in shown
+
+
+def test_up_names_a_port_that_is_taken(small, tmp_path):
+    with socket.create_server((HOST, 0)) as taken:
+        port = taken.getsockname()[1]
+        done = tonedown("up", "--data-dir", tmp_path, **small, **addresses(port))
+    assert done.returncode == 1 and f"port {port}, for Kafka, is taken" in done.stderr
+
+
+def test_up_serves_until_sigterm_and_leaves_nothing_running(small, tmp_path):
+    port = free_port()
+    own = addresses(port)
+    command, environment = [*TONEDOWN, "up", "--data-dir", tmp_path], os.environ | variables(small | own)
+    with subprocess.Popen(command, env=environment, stdout=subprocess.PIPE, text=True) as up:
+        try:
+            assert up.stdout.readline().startswith("ready")
+            family = psutil.Process(up.pid).children(recursive=True)
+            sockets = [c for process in family for c in process.net_connections() if c.status == "LISTEN"]
+            assert {connection.laddr.ip.removeprefix("::ffff:") for connection in sockets} == {HOST}
+            site = Site(tmp_path, own["brokers"], topic="posts")
+            site.produce("the build broke, you idiot")
+            assert site.messages("rewrites", 1)[0]["suggestion"] == "the build broke"
+            site.close()
+        finally:
+            up.send_signal(signal.SIGTERM)
+    assert up.returncode == 0 and not listening(port)
+    assert not [process for process in family if process.is_running() and process.status() != "zombie"]
+
+
+def test_demo_shows_verdicts_and_rewrites_from_the_shipped_models(shipped):
+    done = tonedown("demo")
+    assert done.returncode == 0, done.stderr
+    assert {line.split()[0] for line in done.stdout.splitlines()} == {"allow", "flag", "review", "rewrite"}
+    assert "The meeting is at 3, not 4.\n" in done.stdout and "none (message_is_the_harm)" in done.stdout
+
+
+def test_bench_reports_load_latency_and_cost(small):
+    done = tonedown("bench", "--posts", 40, "--rate", 20, "--seconds", 1, **small)
+    assert done.returncode == 0, done.stderr
+    assert all(word in done.stdout for word in ("verdicts a second", "p99 ms", "Triton", "cleaning"))

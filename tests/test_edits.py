@@ -1,0 +1,99 @@
+"""Edits, their repairs and the gate's rules."""
+
+import asyncio
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from tonedown.detect.policy import Policy
+from tonedown.offline import Offline
+from tonedown.rewrite import diff, fidelity
+from tonedown.rewrite.rewriter import Rewriter
+from tonedown.rewrite.sentences import Sentence
+from tonedown.rewrite.splice import splice
+from tonedown.settings import Settings
+
+PIECES = ["idiot", "You IDIOT.", "the build broke", " ", ". ", ", ", "\r\n", "🙄", "@ops", "é\u0301", "`a`", "\u200b"]
+
+
+@pytest.fixture(scope="module")
+def offline(small):
+    return Offline(Settings(**small), rewrites=True)
+
+
+def rewritten(rewriter, text):
+    return asyncio.run(rewriter.rewrite([text]))[0]
+
+
+@given(st.text(), st.text())
+def test_edits_lead_from_any_text_to_any_other(old, new):
+    assert diff.apply(old, diff.edits_between(old, new)) == new
+
+
+@given(st.lists(st.sampled_from(PIECES) | st.text(max_size=4), max_size=12), st.integers(0, 12))
+def test_edits_applied_to_the_text_give_the_suggestion(offline, parts, place):
+    text = "".join([*parts[:place], " the build broke again, you idiot. ", *parts[place:]])
+    outcome = rewritten(offline.rewriter, text)
+    edges = [edge for edit in outcome["edits"] for edge in (edit["start"], edit["end"])]
+    assert [0, *edges, len(text)] == sorted([0, *edges, len(text)])
+    assert all(0 <= span["start"] < span["end"] <= len(text) for span in outcome["spans"])
+    applied = text
+    for edit in reversed(outcome["edits"]):
+        applied = applied[: edit["start"]] + edit["replacement"] + applied[edit["end"] :]
+    assert applied == (outcome["suggestion"] or text) and (applied != text) == (outcome["status"] == "suggested")
+
+
+@pytest.mark.parametrize(
+    ("text", "old", "new", "wanted"),
+    [
+        ("What a damn idea.", "damn", "", "What an idea."),
+        ("What an idiotic plan", "idiotic", "poor", "What a poor plan"),
+        ("Damn, that is slow!", "damn", "", "That is slow!"),
+        ("Read it, moron.", "moron", "", "Read it."),
+        ("It is a **damn** shame", "damn", "", "It is a shame"),
+        ("THIS CRAPPY APP", "crappy", "bad", "THIS BAD APP"),
+        ("Crappy app, see @Ops  🙄", "crappy", "bad", "Bad app, see @Ops  🙄"),
+    ],
+)
+def test_edit_repairs_what_it_leaves_behind(text, old, new, wanted):
+    sentence = Sentence(text)
+    assert splice(sentence, {sentence.plain.index(old): new}) == wanted
+
+
+@pytest.mark.parametrize(
+    ("candidate", "passes"),
+    [
+        ("Tell Maria it is not a bad plan at 3, @ops", True),
+        ("Tell Maria it is a bad plan at 3, @ops", False),
+        ("Tell Maria it is not a bad plan at 4, @ops", False),
+        ("Tell her it is not a bad plan at 3, @ops", False),
+        ("Tell Maria it is not a bad plan at 3", False),
+        ("Tell Maria it is not a at 3, @ops", False),
+    ],
+)
+def test_negations_numbers_names_and_the_sentence_must_survive(candidate, passes):
+    original = Sentence("Tell Maria it is not a crappy plan at 3, @ops")
+    original.words[original.plain.index("crappy")].offends = True
+    assert fidelity.faithful(original, Sentence(candidate)) == passes
+
+
+def test_only_the_offending_sentence_changes(offline):
+    before, after = "Thanks  for the TEA 🙄\r\n\r\n", "\n```\nthe  build\n```\nhttps://example.com/a_b"
+    outcome = rewritten(offline.rewriter, f"{before}The build broke again, you idiot.{after}")
+    assert outcome["suggestion"] == f"{before}The build broke again.{after}"
+
+
+def test_block_term_never_survives_in_a_suggestion(small, tmp_path):
+    (tmp_path / "policy.toml").write_text('block = ["slow"]')
+    own = Offline(Settings(**small | {"policy": tmp_path / "policy.toml", "strategies": "delete"}), rewrites=True)
+    assert rewritten(own.rewriter, "the slow build broke again")["suggestion"] == "the build broke again"
+    assert rewritten(own.rewriter, "the build broke, see `slow`")["status"] == "no_safe_rewrite"
+    assert own.detector.policy.version != Policy().version
+
+
+@pytest.mark.parametrize(("limit", "reason"), [("rewrite_max_chars", "too_long"), ("rewrite_timeout", "timeout")])
+def test_bounds_end_in_a_refusal_with_spans(offline, small, limit, reason):
+    settings = Settings(**small).model_copy(update={limit: 1e-9})
+    outcome = rewritten(Rewriter(offline.detector, offline.models, settings), "the build broke, you idiot")
+    assert (outcome["reason"], outcome["suggestion"], outcome["spans"][0]["start"]) == (reason, None, 21)

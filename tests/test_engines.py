@@ -1,0 +1,52 @@
+"""Our forward pass against the library's, on randomly initialised models. Needs no download and no server."""
+
+import pytest
+import torch
+from harness.shapes import SHAPES, random_member, texts
+from transformers import AutoModelForSequenceClassification
+
+from tonedown.serving import int8
+from tonedown.serving.load import load_engine
+
+NARROW = {"hidden_size": 128, "num_attention_heads": 4, "intermediate_size": 256, "num_hidden_layers": 3}
+
+
+def scores(engine, batch):
+    return torch.tensor(engine.run(batch))
+
+
+@pytest.mark.parametrize(
+    ("model_type", "precision", "tolerance"),
+    [
+        ("roberta", "fp32", 1e-5),
+        ("bert", "fp32", 1e-5),
+        ("electra", "fp32", 1e-5),  # runs through the library
+        ("roberta", "bf16", 0.03),
+        pytest.param("roberta", "int8", 0.03, marks=pytest.mark.skipif(not int8.available(), reason="needs AVX2")),
+    ],
+)
+def test_engine_matches_the_library_whatever_the_batch_mates(tmp_path, model_type, precision, tolerance):
+    engine, batch = load_engine(random_member(tmp_path, model_type, NARROW, precision), "cpu"), texts(40)
+    library = AutoModelForSequenceClassification.from_pretrained(tmp_path, dtype=torch.float32)
+    with torch.no_grad():
+        wanted = torch.cat([library(torch.tensor([row])).logits.softmax(dim=1) for row in engine.tokens(batch)])
+    together, alone = scores(engine, batch), torch.cat([scores(engine, [text]) for text in batch])
+    assert wanted.std(dim=0).max() > 0.06  # or any engine would pass
+    assert (together - wanted).abs().max() < tolerance
+    assert (together - alone).abs().max() < min(tolerance, 0.02)
+
+
+def test_precision_is_part_of_the_version(tmp_path):
+    built = [random_member(tmp_path / name, "bert", NARROW, name) for name in ("fp32", "bf16")]
+    assert len({load_engine(folder, "cpu").version for folder in built}) == 2
+
+
+@pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a GPU")
+@pytest.mark.parametrize("shape", SHAPES)
+def test_gpu_scores_match_the_cpu(tmp_path, shape):
+    folder, batch = random_member(tmp_path, "roberta", SHAPES[shape], "fp32"), texts(200)
+    gpu = load_engine(folder, "cuda:0")
+    wanted, found = scores(load_engine(folder, "cpu"), batch), scores(gpu, batch)
+    assert gpu.precision == "fp16" and wanted.std(dim=0).max() > 0.03
+    assert (found - wanted).abs().max() < 0.02
+    assert (found[:20] - torch.cat([scores(gpu, [text]) for text in batch[:20]])).abs().max() < 0.02

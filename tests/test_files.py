@@ -1,0 +1,79 @@
+"""Files as people save them."""
+
+import pytest
+
+from tonedown import files
+from tonedown.errors import BadRecord, Fatal
+from tonedown.posts import parse
+from tonedown.settings import Settings
+from tonedown.training import labelled
+from tonedown.training.corpora import ABUSIVE, HATE, NEUTRAL
+
+POSTS = [("1", "tea, please"), ("2", 'a "good"\nday; café')]
+CSV = 'id,text\n1,"tea, please"\n2,"a ""good""\nday; café"\n'
+JSONL = '{"id": 1, "text": "tea, please"}\n{"id": 2, "text": "a \\"good\\"\\nday; café"}\n'
+
+
+def saved(tmp_path, content, name="posts.csv"):
+    (tmp_path / name).write_bytes(content.encode() if isinstance(content, str) else content)
+    return tmp_path / name
+
+
+def posts(path):
+    return [parse(row, Settings())[:2] for row in files.read(path, ["text", "id"])]
+
+
+@pytest.mark.parametrize(
+    ("name", "content"),
+    [
+        ("a.csv", CSV),
+        ("A.CSV", "\ufeff" + CSV.replace("\n", "\r\n")),
+        ("a.csv", 'ID ; Text\n1;tea, please\n2;"a ""good""\nday; café"'),
+        ("a.tsv", 'text\tid\t\ntea, please\t1\t\n"a ""good""\nday; café"\t2\t\n'),
+        ("a.csv", "Export of May,\n,\n\n" + CSV.replace("\n2", "\n,\n\n2") + ",\n"),
+        ("a.csv", "sep=,\n" + CSV),
+        ("export", CSV),
+        ("a.jsonl", JSONL),
+        ("a.jsonl", "\ufeff\r\n" + JSONL.replace("}\n", "}\r\n\r\n")),
+        ("export", JSONL.strip()),
+    ],
+)
+def test_every_way_of_saving_gives_the_same_posts(tmp_path, name, content):
+    assert posts(saved(tmp_path, content, name)) == POSTS
+
+
+def test_plain_lines_are_posts(tmp_path):
+    assert [text for _, text in posts(saved(tmp_path, "one, two\r\n\r\n{three}", "a.txt"))] == ["one, two", "{three}"]
+
+
+@pytest.mark.parametrize(
+    ("name", "content", "cause"),
+    [
+        ("a.csv", "id,body\n1,tea\n", 'no column named "text"'),
+        ("a.csv", "id,text\n1,tea\n2,tea, please\n", "line 3: more cells"),
+        ("a.csv", 'id,text\n1,"tea\n2,more\n', "line 2: a quote is not closed"),
+        ("a.csv", "text,Text\n", "two columns"),
+        ("a.csv", CSV.encode("utf-16"), "UTF-16"),
+        ("a.xlsx", b"PK\x03\x04", "workbook"),
+        ("a.json", '[{"text": "a"}]', "JSON array"),
+        ("a.csv", CSV.encode("cp1252"), "not valid UTF-8"),
+        ("a.txt", "a" * 3_000_000, "over the limit"),
+    ],
+    ids=lambda value: str(value)[:20],
+)
+def test_file_that_cannot_be_read_names_the_cause(tmp_path, name, content, cause):
+    with pytest.raises((Fatal, BadRecord), match=cause):
+        posts(saved(tmp_path, content, name))
+
+
+def test_rows_come_before_the_file_is_read_to_its_end(tmp_path):
+    rows = files.read(saved(tmp_path, CSV + '3,"never closed'), ["text"])
+    assert [next(rows).line, next(rows).line] == [2, 3]
+
+
+def test_labels_are_read_in_any_spelling_or_through_a_map(tmp_path):
+    path = saved(tmp_path, "Text;Label\na; Neutral \nb;HATE_SPEECH\nc;1,0\nd;spam\n")
+    with pytest.raises(Fatal, match='line 5: the label "spam"'):
+        labelled.read(path, Settings())
+    found = labelled.read(path, Settings(), mapped=["Spam=neutral"])
+    assert [example.classes for example in found] == [NEUTRAL, HATE, ABUSIVE, NEUTRAL]

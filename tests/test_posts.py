@@ -1,0 +1,71 @@
+"""The record parser."""
+
+import json
+
+import orjson
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from tonedown.errors import BadRecord
+from tonedown.files import Row
+from tonedown.posts import Unscorable, parse
+from tonedown.settings import Settings
+
+DEFAULTS = Settings()
+JSON = st.recursive(
+    st.none() | st.booleans() | st.integers() | st.text(),
+    lambda inner: st.lists(inner) | st.dictionaries(st.sampled_from(["id", "text", "__faust"]), inner),
+    max_leaves=8,
+)
+
+
+def read(value, key=None, headers=(), **settings):
+    return parse(Row(1, 41, value, key, headers, "posts"), Settings(**settings) if settings else DEFAULTS)
+
+
+@pytest.mark.parametrize(
+    ("own", "key", "wanted"),
+    [
+        ('"p1"', b"k", "p1"),
+        ("7", b"k", "7"),
+        ("123456789012345678901234567890", None, "123456789012345678901234567890"),
+        ("null", b"k", "k"),
+        ("true", b"k", "k"),
+        ("1.5", None, "posts:0:41"),
+        ("[]", b"\xff", "posts:0:41"),
+    ],
+)
+def test_id_falls_back_to_the_key_and_then_the_offset(own, key, wanted):
+    assert read(f'{{"id": {own}, "text": "a"}}'.encode(), key).id == wanted
+
+
+def test_dotted_paths_and_bare_text():
+    assert read(b'{"a": {"b": "hi", "n": 3}}', text_field="a.b", id_field="a.n")[:2] == ("3", "hi")
+    assert read(b'{"not": json', b"k", input_format="text") == ("k", '{"not": json', '{"not": json')
+
+
+def test_limits_count_characters_and_the_whole_record():
+    assert read(json.dumps({"text": "é" * 40_000}, ensure_ascii=False).encode()).text == "é" * 40_000
+    with pytest.raises(Unscorable, match="40001 characters"):
+        read(json.dumps({"text": "a" * 40_001}).encode())
+    with pytest.raises(Unscorable, match="262144 bytes"):
+        read(b'{"text": "a"}', b"k" * 200_000, [("h", b"v" * 62_140)])
+
+
+@given(st.text(), JSON)
+def test_post_is_kept_byte_for_byte(text, other):
+    value = json.dumps({"other": other, "text": text}, indent=1).encode()
+    post = read(value)
+    assert post.text == text and orjson.dumps(post.original) == value
+
+
+@given(st.binary() | JSON.map(json.dumps).map(str.encode), st.integers(0, 40), st.binary(max_size=2))
+def test_any_bytes_give_a_post_or_a_stable_code(value, place, damage):
+    value = value[:place] + damage + value[place:]
+    try:
+        post = read(value)
+    except BadRecord as error:
+        assert error.code in "invalid_json invalid_utf8 invalid_unicode not_an_object missing_text text_not_string"
+    else:
+        assert post.text == json.loads(value)["text"]

@@ -1,0 +1,110 @@
+"""Training, corpora and evaluation, in small."""
+
+import json
+import random
+import re
+
+import pytest
+import torch
+from harness import tiny as tiny_models
+from harness.site import json_lines, tonedown
+
+from tonedown.errors import Fatal
+from tonedown.serving import repository
+from tonedown.settings import Settings
+from tonedown.training import corpora, fit, loop
+from tonedown.training.corpora import HATE, NEUTRAL, NOT_HATE, Example
+from tonedown.training.duplicates import without_duplicates
+
+
+def test_own_file_is_trained_on_and_then_served(shipped, tmp_path):
+    things, rng = ["post", "plan", "photo", "reply", "recipe", "review", "song", "joke"], random.Random(0)
+    rows = [
+        f"your {rng.choice(things)} number {number} is so {word};{label}"
+        for number in range(60)
+        for word, label in (("florp", "Offensive"), ("neat", "Neutral"))
+    ]
+    (tmp_path / "ours.csv").write_text("\r\n".join(["Text;Label", *rows]), encoding="utf-8-sig")
+    probes = "your drawing is so florp\nyour drawing is so neat\nImmigrants are filthy vermin.\n"
+    done = tonedown("train", tmp_path / "ours.csv", "--out", tmp_path / "out")
+    assert done.returncode == 0, done.stderr
+    (tmp_path / "out").rename(tmp_path / "moved")
+    before, after = (
+        json_lines(tonedown("check", "-", "--no-rewrite", stdin=probes, **settings).stdout)
+        for settings in ({}, {"members": tmp_path / "moved", "model_dir": tmp_path / "built"})
+    )
+    assert [verdict["label"] for verdict in after] == ["offensive", "neutral", "hate"]
+    assert before[0]["label"] == "neutral" and before[0]["model"] != after[0]["model"]
+
+
+def test_stopped_run_resumes_to_the_same_weights(tiny, tmp_path, monkeypatch):
+    examples = [Example(f"{word} tea", NEUTRAL, "train", "") for word in tiny_models.HARMLESS * 4]
+    recipe, steps, whole_loss = loop.Recipe(str(tiny / "one"), None, 1e-3), [], fit.allowed_loss
+
+    def stopping_once(*arguments):
+        steps.append(1)
+        if len(steps) == 3:
+            raise KeyboardInterrupt
+        return whole_loss(*arguments)
+
+    monkeypatch.setattr(fit.int8, "available", lambda: False)  # int8 is calibrated on a process's first batch
+    fit.fit(recipe, lambda _: examples, 1, tmp_path / "whole")
+    monkeypatch.setattr(loop, "_SAVE_SECONDS", 0)
+    monkeypatch.setattr(fit, "allowed_loss", stopping_once)
+    with pytest.raises(KeyboardInterrupt):
+        fit.fit(recipe, lambda _: examples, 1, tmp_path / "resumed")
+    fit.fit(recipe, lambda _: examples, 1, tmp_path / "resumed")
+    first, second = ((tmp_path / name / "adapter_model.safetensors").read_bytes() for name in ("whole", "resumed"))
+    assert first == second and len(steps) == 1 + 5
+    with pytest.raises(Fatal, match="other data or options"):
+        fit.fit(recipe, lambda _: examples[1:], 1, tmp_path / "resumed")
+
+
+def test_loss_is_on_the_summed_probability_of_the_allowed_classes():
+    loss = fit.allowed_loss(torch.tensor([[0.5, 0.3, 0.2]]).log(), torch.tensor([[True, True, False]]))
+    assert loss.neg().exp().item() == pytest.approx(0.8)
+
+
+def test_repeats_leave_training_but_deliberate_pairs_stay():
+    text = "the people who live across the river are"
+    kept = [
+        Example(f"{text} lovely", NOT_HATE, "test", "a"),
+        Example(f"{text} vermin", HATE, "train", "b"),
+    ]
+    repeats = [Example(f"{text.upper()} lovely!", NEUTRAL, "train", "b"), Example(f"{text} ok", NEUTRAL, "dev", "b")]
+    assert without_duplicates([*repeats, *kept]) == kept
+
+
+def test_paradetox_is_unspaced_and_split_by_its_toxic_side(tmp_path):
+    (tmp_path / "paradetox").mkdir()
+    table = "toxic\tneutral1\tneutral2\tneutral3\nit 's damn late , no ?\tIt's late, no?\t\t\n"
+    (tmp_path / "paradetox" / "paradetox.tsv").write_text(table)
+    toxic, civil = corpora.load("paradetox", tmp_path)
+    assert toxic.text == "it's damn late, no?" and toxic.split == civil.split == corpora.split_by_hash(toxic.text)
+    with pytest.raises(Fatal, match="needs the file"):
+        corpora.load("dynahate", tmp_path)
+
+
+def test_any_classifier_is_a_member_through_a_label_map(tmp_path):
+    tiny_models.member(tmp_path / "theirs", 3, ("NON_HATE", "HATE"))
+    entry, file = '[[member]]\nname = "theirs"\nmodel = "theirs"\n', tmp_path / "members.toml"
+    settings = {"members": file, "model_dir": tmp_path / "built"}
+    file.write_text(entry)
+    with pytest.raises(Fatal, match="NON_HATE, HATE"):
+        repository.build(Settings(**settings), members_only=True)
+    file.write_text(entry + 'labels = { NON_HATE = "neutral", HATE = "hate" }')
+    (verdict,) = json_lines(tonedown("check", "-", "--no-rewrite", stdin="they are vermin", **settings).stdout)
+    assert verdict["label"] == "hate" and verdict["scores"]["offensive"] == 0
+
+
+def test_evaluate_counts_right_and_its_report_shows_posts_as_text(small, tmp_path):
+    rows = [("you idiot", "offensive"), ("they are vermin", "hate"), ("lovely tea", "neutral"), ("idiot", "neutral")]
+    rows.append(("<script>hello</script>", "hate"))
+    (tmp_path / "ours.jsonl").write_text("\n".join(json.dumps({"text": t, "label": label}) for t, label in rows))
+    done = tonedown("evaluate", tmp_path / "ours.jsonl", "--report", tmp_path / "report.html", "--json", **small)
+    figures = next(rows for title, rows in json.loads(done.stdout).items() if title.endswith("figures"))
+    found = {(row["question"], row["scorer"]): (row["precision"], row["recall"]) for row in figures}
+    assert found["hate", "ensemble"] == (1, 0.5) and found["abusive", "two"] == pytest.approx((2 / 3, 2 / 3))
+    page = (tmp_path / "report.html").read_text()
+    assert "&lt;script&gt;hello" in page and "<script" not in page
+    assert set(re.findall(r'(?:src|href)="(\w+)', page)) == {"data"}
