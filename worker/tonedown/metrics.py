@@ -6,6 +6,7 @@ disable_created_metrics()
 
 _SECONDS = (0.001, 0.005, 0.025, 0.1, 0.25, 0.5, 1, 2.5, 5, 15, 60)
 
+WORKER = Gauge("tonedown_worker", "1 for the role that this process runs", ["role"])
 VERDICTS = Counter("tonedown_verdicts", "Verdicts delivered", ["decision"])
 SCORES = Histogram(
     "tonedown_score", "Scores of up to 16 posts a batch", ["label"], buckets=[n / 10 for n in range(1, 11)]

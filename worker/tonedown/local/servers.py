@@ -75,26 +75,31 @@ def triton_home() -> Path:
     return Path(package.origin).parent / "tritonserver"
 
 
+def triton_program(folder: Path) -> tuple[list[str], dict[str, str]]:
+    """The start of the command, and the variables, that make the wheel's server use this Python."""
+    home, backends = triton_home(), folder / "backends"
+    shutil.copytree(home / "backends", backends, dirs_exist_ok=True)
+    python = f"{sys.version_info.major}.{sys.version_info.minor}"
+    shutil.copy(home / "python_backend_stubs" / python / "triton_python_backend_stub", backends / "python")
+    libraries = [sysconfig.get_config_var("LIBDIR"), home.parents[1] / "nvidia_pytriton.libs"]
+    environment = {
+        "LD_LIBRARY_PATH": os.pathsep.join(map(str, filter(None, [*libraries, os.environ.get("LD_LIBRARY_PATH")]))),
+        # The stub for Python 3.11 ignores the next two, and takes the environment of the first python3 on PATH.
+        "PATH": os.pathsep.join([str(Path(sys.executable).parent), os.environ.get("PATH", os.defpath)]),
+        "PYTHONHOME": sys.base_prefix,
+        "PYTHONPATH": os.pathsep.join([str(Path(__file__).parents[2]), *filter(None, sys.path[1:])]),
+    }
+    return [str(home / "bin" / "tritonserver"), f"--backend-directory={backends}"], environment
+
+
 class Triton(Child):
     def __init__(self, port: int, repository: Path, folder: Path, extra: Sequence[str] = ()) -> None:
-        home, backends = triton_home(), folder / "backends"
-        shutil.copytree(home / "backends", backends, dirs_exist_ok=True)
-        python = f"{sys.version_info.major}.{sys.version_info.minor}"
-        shutil.copy(home / "python_backend_stubs" / python / "triton_python_backend_stub", backends / "python")
-        libraries = [sysconfig.get_config_var("LIBDIR"), home.parents[1] / "nvidia_pytriton.libs"]
-        environment = TRITON_ENVIRONMENT | {
-            "LD_LIBRARY_PATH": os.pathsep.join(map(str, filter(None, [*libraries, os.environ.get("LD_LIBRARY_PATH")]))),
-            # The stub for Python 3.11 ignores the next two, and takes the environment of the first python3 on PATH.
-            "PATH": os.pathsep.join([str(Path(sys.executable).parent), os.environ.get("PATH", os.defpath)]),
-            "PYTHONHOME": sys.base_prefix,
-            "PYTHONPATH": os.pathsep.join([str(Path(__file__).parents[2]), *filter(None, sys.path[1:])]),
-        }
+        command, environment = triton_program(folder)
+        environment |= TRITON_ENVIRONMENT
         self.metrics_port = free_port()
         self._memory = f"tonedown_{os.getpid()}_{port}_"
-        command = [
-            str(home / "bin" / "tritonserver"),
+        command += [
             f"--model-repository={repository.resolve()}",
-            f"--backend-directory={backends}",
             f"--backend-config=python,shm-region-prefix-name={self._memory}",
             "--backend-config=python,stub-timeout-seconds=300",
             f"--grpc-address={HOST}",

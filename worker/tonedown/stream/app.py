@@ -48,6 +48,7 @@ async def _every(seconds: float, action: Callable[[], Awaitable[None]]) -> None:
 class Worker:
     def __init__(self, name: RoleName, settings: Settings) -> None:
         self._name, self._settings = name, settings
+        metrics.WORKER.labels(name).set(1)
         self._health = Health(settings.stuck_timeout)
         self._triton = Triton(settings, name == "classify", self._health.beat)
         self._cache, self._publisher = Cache(settings), Publisher(settings)

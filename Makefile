@@ -1,0 +1,38 @@
+PYTHON ?= python3
+# `make demo TORCH=cpu` takes PyTorch's CPU build, which is a tenth of the size.
+TORCH ?=
+BIN := .venv/bin
+
+.PHONY: demo test lint chaos deploy-test docs pins
+
+demo: .venv/installed
+	$(BIN)/tonedown demo
+
+test: .venv/installed
+	$(BIN)/pytest
+
+lint: .venv/installed
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+
+chaos: .venv/installed
+	$(BIN)/pytest -m chaos -s
+
+deploy-test: .venv/installed
+	$(BIN)/pytest -m deploy
+
+docs: .venv/installed
+	$(BIN)/python scripts/generate_docs.py
+
+# PyTorch's own needs depend on its build, so they are left to it.
+pins: .venv/installed
+	$(BIN)/uv pip compile --quiet --no-header --no-annotate --universal --python-version 3.11 --extra dev pyproject.toml \
+		| grep -Ev '^(nvidia-(cu|n)|cuda-|triton==)' > constraints.txt
+
+.venv/installed: pyproject.toml
+	@$(PYTHON) -c 'import sys; sys.version_info[:2] in [(3, 11), (3, 12)] or sys.exit("The local stack needs Python 3.11 or 3.12: set PYTHON")'
+	$(PYTHON) -m venv .venv
+	$(BIN)/pip install --quiet --constraint constraints.txt uv
+	$(BIN)/uv pip install --python $(BIN)/python $(if $(TORCH),--torch-backend $(TORCH)) --constraint constraints.txt --editable '.[dev]'
+	@touch $@

@@ -1,0 +1,67 @@
+"""Latency against load, drawn into docs/latency.png, and the rewrite agent's rate beside the classify agent's."""
+
+import asyncio
+import contextlib
+import tempfile
+import time
+from itertools import islice
+from pathlib import Path
+from statistics import median
+
+import traffic
+from matplotlib.figure import Figure
+
+from tonedown.bench.load import offer
+from tonedown.bench.report import latency
+from tonedown.cli import show
+from tonedown.clients.follow import follow
+from tonedown.local import stack
+from tonedown.settings import Settings
+
+_SHARES = (0.1, 0.3, 0.5, 0.7, 0.9)
+_SECONDS, _POSTS, _REWRITES = 6, 1_000, 192
+
+
+async def _rewrite_rates(settings: Settings) -> list[float]:
+    """From the backlog of flagged posts, by the times at which their rewrites arrive. The first stretch warms up."""
+    marks, count = [], 0
+    async with contextlib.aclosing(follow(settings, settings.rewrites_topic, from_start=True, wait=True)) as records:
+        while len(marks) < 4:
+            await anext(records)
+            count += 1
+            if count % _REWRITES == 0:
+                marks.append(time.monotonic())
+    return [_REWRITES / (end - start) for start, end in zip(marks, marks[1:], strict=False)]
+
+
+def _draw(rows: list[dict[str, float]]) -> None:
+    figure = Figure(figsize=(6, 3.2), layout="constrained")
+    axes = figure.subplots()
+    for name in ("p99 ms", "p50 ms"):
+        axes.plot([row["posts a second"] for row in rows], [row[name] for row in rows], marker="o", label=name[:3])
+    axes.set(xlabel="posts offered a second", ylabel="milliseconds, Kafka to Kafka", xlim=0, ylim=0)
+    axes.legend()
+    figure.savefig(Path(__file__).parents[1] / "docs" / "latency.png")
+
+
+def main() -> None:
+    data = traffic.data_folder(__doc__)
+    source = traffic.mixed(data)
+    with stack.temporary(Settings(), roles=("classify",)) as (own, _), tempfile.TemporaryDirectory() as folder:
+        full = median([_POSTS / asyncio.run(offer(own, list(islice(source, _POSTS)))).seconds for _ in range(4)][1:])
+        rows = []
+        for rate in (share * full for share in _SHARES):
+            runs = [latency(own, list(islice(source, round(rate * _SECONDS))), rate) for _ in range(3)]
+            rows.append({name: median(run[name] for run in runs) for name in runs[0]})
+        show.table(f"latency; full load is {full:.0f} posts a second", rows)
+        _draw(rows)
+        worker = stack.worker("rewrite", "rewrite", Path(folder), stack.variables(own))
+        try:
+            rewrites = median(asyncio.run(_rewrite_rates(own)))
+        finally:
+            worker.stop()
+    show.table("posts a second", [{"classify": full, "rewrite": rewrites, "ratio": rewrites / full}])
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,127 @@
+"""Tonedown, Kafka to Kafka, beside its peers and its bare engine: the same posts and cores, in turns."""
+
+import asyncio
+import contextlib
+import time
+from collections.abc import Callable
+from functools import partial
+from itertools import islice
+from pathlib import Path
+from statistics import fmean, median
+
+import torch
+import traffic
+import transformers
+
+from tonedown.bench.load import offer
+from tonedown.cli import show
+from tonedown.detect.clean import clean
+from tonedown.detect.windows import windows
+from tonedown.local import stack
+from tonedown.serving import int8, repository
+from tonedown.serving.engine import Engine
+from tonedown.serving.load import load_engine
+from tonedown.settings import Settings
+
+_ROUNDS, _POSTS, _PEER_POSTS = 3, 1_500, 160
+_BATCH_SIZES = (1, 8, 32)
+
+
+def _rate(run: Callable[[list[str]], object], texts: list[str]) -> float:
+    started = time.perf_counter()
+    run(texts)
+    return len(texts) / (time.perf_counter() - started)
+
+
+def _pipelines(models: list[str], sample: list[str]) -> tuple[int, Callable[[list[str]], object]]:
+    """In fp32, at the batch size that is fastest on the sample."""
+    loaded = [transformers.pipeline("text-classification", name, dtype=torch.float32, device="cpu") for name in models]
+
+    def run(size: int, texts: list[str]) -> object:
+        return [one(texts, batch_size=size, truncation=True, max_length=512) for one in loaded]
+
+    run(8, sample[:8])
+    best = max(_BATCH_SIZES, key=lambda size: _rate(partial(run, size), sample))
+    return best, partial(run, best)
+
+
+def _for_the_library(built: Path, scratch: Path) -> str:
+    """A built member holds the merged weights; the library also wants its own tokenizer files."""
+    folder = scratch / built.parent.name
+    folder.mkdir(parents=True, exist_ok=True)
+    for name in ("config.json", "model.safetensors"):
+        (folder / name).unlink(missing_ok=True)
+        (folder / name).symlink_to(built / name)
+    transformers.AutoTokenizer.from_pretrained("distilbert/distilroberta-base").save_pretrained(folder)
+    return str(folder)
+
+
+def _operations(engines: list[Engine], texts: list[str]) -> float:
+    """A post's multiplications and additions in linear layers. The last layer needs keys and values alone."""
+    tokens = fmean(sum(map(len, engines[0].tokens(windows(clean(text))))) for text in texts)
+    total = 0.0
+    for engine in engines:
+        width, inner, layers = (engine.config[n] for n in ("hidden_size", "intermediate_size", "num_hidden_layers"))
+        whole, keys = 4 * width * width + 2 * width * inner, 2 * width * width
+        total += 2 * (tokens * ((layers - 1) * whole + keys) + whole - keys)
+    return total
+
+
+def _peak(precision: str) -> float:
+    """Operations a second in one large product at the engine's precision."""
+    size = 3_072
+    square = torch.randn(size, size, dtype=torch.bfloat16 if precision == "bf16" else torch.float32)
+    product = partial(int8.Product(square, square[0].abs()), square) if precision == "int8" else lambda: square @ square
+    return 2 * size**3 * max(_rate(lambda _: product(), [""]) for _ in range(8))
+
+
+def _streamed(settings: Settings, texts: list[str]) -> float:
+    return len(texts) / asyncio.run(offer(settings, texts)).seconds
+
+
+def main() -> None:
+    data, settings = traffic.data_folder(__doc__), Settings()
+    source = traffic.mixed(data)
+    warm_up, *rounds = (list(islice(source, _POSTS)) for _ in range(_ROUNDS + 1))
+    members = sorted(repository.build(settings).glob("member-*/1"))
+    engines = [load_engine(folder, "cpu") for folder in members]
+
+    def bare(cut: list[str]) -> object:
+        return [engine.run(cut[start : start + 256]) for start in range(0, len(cut), 256) for engine in engines]
+
+    def bare_rate(texts: list[str]) -> float:
+        cut = [window for text in texts for window in windows(clean(text))]
+        return _rate(bare, cut) * len(texts) / len(cut)
+
+    systems: dict[str, Callable[[list[str]], float]] = {}
+    folders = [_for_the_library(folder, settings.cache_dir / "peers") for folder in members]
+    for name, models in {"pipeline, both members": folders, "pipeline, toxic-bert": ["unitary/toxic-bert"]}.items():
+        size, run = _pipelines(models, warm_up[:64])
+        systems[f"{name} (batch {size})"] = lambda texts, run=run: _rate(run, texts[:_PEER_POSTS])
+    with contextlib.ExitStack() as stacks:
+        systems["bare engine"] = bare_rate
+        for name, cascade in {"Kafka to Kafka": False, "Kafka to Kafka, cascade": True}.items():
+            own, _ = stacks.enter_context(stack.temporary(Settings(cascade=cascade), roles=("classify",)))
+            systems[name] = partial(_streamed, own)
+        for run_once in list(systems.values())[2:]:
+            run_once(warm_up)
+        taken = [{name: run_once(texts) for name, run_once in systems.items()} for texts in rounds]
+    rates = {name: median(one[name] for one in taken) for name in systems}
+    first = next(iter(rates.values()))
+    rows = [
+        {
+            "system": name,
+            "posts a second": round(rate, 1),
+            "times the pipeline": round(rate / first, 2),
+            "rounds": " ".join(f"{one[name]:.0f}" for one in taken),
+        }
+        for name, rate in rates.items()
+    ]
+    show.table(f"{engines[0].precision}, {fmean(map(len, warm_up)):.0f} characters a post", rows)
+    each, peak = _operations(engines, rounds[0]), _peak(engines[0].precision)
+    shares = {name: each * rates[name] / peak for name in ("bare engine", "Kafka to Kafka")}
+    show.table(f"share of {peak / 1e9:.0f} billion operations a second", [shares])
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,39 @@
+"""Real posts for the benchmarks: nine ordinary comments to one abusive post, none trained on and none repeated."""
+
+import argparse
+import random
+from collections.abc import Iterator
+from pathlib import Path
+
+from tonedown.detect.clean import clean
+from tonedown.settings import Settings
+from tonedown.training import corpora, download, written
+
+_ABUSIVE = ("paradetox", "measuring_hate_speech")
+
+
+def data_folder(about: str | None) -> Path:
+    """From the command line's --data, or else downloaded."""
+    parser = argparse.ArgumentParser(description=about)
+    parser.add_argument("--data", type=Path, help="a folder of corpora, in place of downloads")
+    return parser.parse_args().data or download.fetch(["goemotions", *_ABUSIVE], Settings().cache_dir / "corpora")
+
+
+def _held_out(data: Path, names: tuple[str, ...], abusive: bool, rng: random.Random) -> list[str]:
+    examples = (e for name in names for e in corpora.load(name, data) if e.split != "train")
+    texts = (written.with_names(e.text, rng) for e in examples if (e.classes <= corpora.ABUSIVE) == abusive)
+    distinct = list({clean(text): text for text in texts}.values())
+    return rng.sample(distinct, len(distinct))
+
+
+def abusive(data: Path) -> list[str]:
+    return _held_out(data, _ABUSIVE, True, random.Random(0))
+
+
+def mixed(data: Path) -> Iterator[str]:
+    """Once the 12,000 posts are used up they come round again, each time with another number at the end."""
+    ordinary, rude = _held_out(data, ("goemotions",), False, random.Random(0)), abusive(data)
+    posts = [text for n in range(len(ordinary) // 9) for text in (*ordinary[9 * n : 9 * n + 9], rude[n])]
+    yield from posts
+    for lap in range(1, 1_000):
+        yield from (f"{text} {lap}" for text in posts)

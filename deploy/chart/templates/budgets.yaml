@@ -1,0 +1,11 @@
+{{- range $component := list "classify" "rewrite" "triton" }}
+---
+apiVersion: policy/v1
+kind: PodDisruptionBudget
+metadata: {{- include "tonedown.metadata" (list $ $component) | nindent 2 }}
+spec:
+  maxUnavailable: 1
+  unhealthyPodEvictionPolicy: AlwaysAllow
+  selector:
+    matchLabels: {{- include "tonedown.labels" (list $ $component) | nindent 6 }}
+{{- end }}

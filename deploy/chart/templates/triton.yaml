@@ -1,0 +1,62 @@
+{{- $this := list . "triton" }}
+{{- $own := .Values.triton }}
+{{- $resources := deepCopy $own.resources }}
+{{- if $own.gpus }}{{ $resources = mergeOverwrite $resources (dict "limits" (dict "nvidia.com/gpu" $own.gpus)) }}{{ end }}
+{{- $forModels := pick .Values.settings "TONEDOWN_MEMBERS" "TONEDOWN_PRECISION" "TONEDOWN_STRATEGIES" "HF_ENDPOINT" -}}
+apiVersion: apps/v1
+kind: Deployment
+metadata: {{- include "tonedown.metadata" $this | nindent 2 }}
+spec:
+  replicas: {{ $own.replicas }}
+  strategy: { rollingUpdate: { maxUnavailable: 0, maxSurge: 1 } }
+  minReadySeconds: 20 # the workers look the Service up every ten seconds
+  selector:
+    matchLabels: {{- include "tonedown.labels" $this | nindent 6 }}
+  template:
+    metadata:
+      labels: {{- include "tonedown.labels" $this | nindent 8 }}
+      annotations: { prometheus.io/scrape: "true", prometheus.io/port: "8002" }
+    spec:
+      {{- include "tonedown.pod" . | nindent 6 }}
+      nodeSelector: {{ toJson $own.nodeSelector }}
+      tolerations: {{ toJson $own.tolerations }}
+      initContainers:
+        - name: models # does nothing, and needs no network, where they are built already
+          args: [tonedown, models, build]
+          resources: {{ toJson $own.resources }}
+          {{- include "tonedown.triton" . | nindent 10 }}
+          {{- with $forModels }}
+          env: {{- include "tonedown.variables" . | indent 12 }}
+          {{- end }}
+      containers:
+        - name: triton
+          args: [tritonserver, --model-repository=/models, --disable-auto-complete-config, --exit-timeout-secs=20]
+          resources: {{ toJson $resources }}
+          {{- include "tonedown.triton" . | nindent 10 }}
+          env:
+            - { name: OMP_NUM_THREADS, valueFrom: { resourceFieldRef: { resource: requests.cpu } } }
+          ports:
+            - { name: http, containerPort: 8000 }
+            - { name: grpc, containerPort: 8001 }
+            - { name: metrics, containerPort: 8002 }
+          startupProbe: { httpGet: { path: /v2/health/ready, port: http }, periodSeconds: 5, failureThreshold: 120 }
+          livenessProbe: { httpGet: { path: /v2/health/live, port: http }, timeoutSeconds: 5, failureThreshold: 6 }
+          readinessProbe: { httpGet: { path: /v2/health/ready, port: http }, timeoutSeconds: 5, periodSeconds: 5 }
+      volumes:
+        - { name: tmp, emptyDir: {} }
+        - { name: shm, emptyDir: { medium: Memory, sizeLimit: 1Gi } }
+        {{- if eq $own.models "download" }}
+        - { name: models, emptyDir: {} }
+        {{- else if eq $own.models "claim" }}
+        - name: models
+          persistentVolumeClaim: { claimName: {{ required "triton.models is claim, so set triton.claim" $own.claim | quote }} }
+        {{- end }}
+---
+# Headless: a worker opens a channel to every pod, where one address would hold it to a single pod.
+apiVersion: v1
+kind: Service
+metadata: {{- include "tonedown.metadata" $this | nindent 2 }}
+spec:
+  clusterIP: None
+  selector: {{- include "tonedown.labels" $this | nindent 4 }}
+  ports: [{ name: grpc, port: 8001 }]

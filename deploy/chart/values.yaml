@@ -1,0 +1,53 @@
+# Build these from deploy/*.Dockerfile and push them to your registry.
+images:
+  worker: tonedown-worker:0.1.0
+  triton: tonedown-triton:0.1.0
+imagePullSecrets: []
+
+brokers: kafka:9092
+redisUrl: "off" # redis://host:6379/0; its password goes into the Secret
+topic: posts
+partitions: 12 # of the topics that are made, and the most replicas that scaling gives a role
+createTopics: true
+drainSeconds: 15 # the grace period follows from it
+
+# Any other setting of docs/settings.md, for the workers and the model build.
+settings: {}
+
+# A Secret of yours, mounted at /secrets. A key such as TONEDOWN_KAFKA_PASSWORD is that setting, unless `settings` has
+# it too. Certificates go there as well: TONEDOWN_KAFKA_CA_FILE: /secrets/ca.crt
+existingSecret: ""
+
+policy: "" # the text of a policy file
+
+classify:
+  replicas: 2
+  maxReplicas: 12
+  lagPerReplica: 5000
+  resources:
+    requests: { cpu: 500m, memory: 256Mi }
+    limits: { memory: 512Mi }
+rewrite:
+  replicas: 1
+  maxReplicas: 4
+  lagPerReplica: 500
+  resources:
+    requests: { cpu: 250m, memory: 256Mi }
+    limits: { memory: 512Mi }
+
+keda:
+  enabled: false
+  authenticationRef: "" # a TriggerAuthentication of yours, for TLS and SASL
+
+triton:
+  replicas: 2
+  gpus: 0
+  # download: each pod builds the models from the hub. image: they are in the image (target with-models).
+  # claim: they are built once into the volume that `claim` names. The last two need no network afterwards.
+  models: download
+  claim: ""
+  resources:
+    requests: { cpu: "4", memory: 4Gi } # the engines run a thread for each core requested
+    limits: { memory: 8Gi }
+  nodeSelector: {}
+  tolerations: []

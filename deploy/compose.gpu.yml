@@ -1,0 +1,11 @@
+services:
+  triton:
+    deploy:
+      resources:
+        reservations:
+          devices: [{ driver: nvidia, count: all, capabilities: [gpu] }]
+  classify:
+    environment:
+      TONEDOWN_BATCH_SIZE: 1024
+      TONEDOWN_BATCH_BYTES: 262144
+      TONEDOWN_TRITON_REQUEST_BYTES: 65536

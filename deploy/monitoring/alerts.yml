@@ -1,0 +1,68 @@
+groups:
+  - name: tonedown
+    rules:
+      - alert: TonedownTritonDown
+        expr: tonedown_service_up{service="triton"} == 0
+        for: 30s
+        labels: { severity: critical }
+        annotations:
+          summary: A worker can use no Triton server, so posts wait in Kafka.
+          action: Read the worker's /readyz for the cause, then Triton's log. Work resumes by itself.
+      - alert: TonedownKafkaDown
+        expr: tonedown_service_up{service="kafka"} == 0
+        for: 1m
+        labels: { severity: critical }
+        annotations:
+          summary: Kafka does not answer a worker, or refuses its writes.
+          action: The worker's /readyz names the topic. Check its ACLs, its max.message.bytes and its in-sync replicas.
+      - alert: TonedownNoClassifyWorker
+        expr: absent(tonedown_worker{role="classify"})
+        for: 2m
+        labels: { severity: critical }
+        annotations:
+          summary: No classify worker is running, so no post gets a verdict.
+          action: Read the last line of a worker's log, and run `tonedown doctor` with its settings.
+      - alert: TonedownNoRewriteWorker
+        expr: absent(tonedown_worker{role="rewrite"})
+        for: 5m
+        labels: { severity: warning }
+        annotations:
+          summary: No rewrite worker is running.
+          action: Read the last line of a worker's log. Flagged posts expire after TONEDOWN_REWRITE_MAX_AGE.
+      - alert: TonedownPostsMissed
+        # The second half catches a worker that counted its loss before it was first scraped.
+        expr: >-
+          increase(tonedown_missed_records_total[15m]) > 0
+          or (tonedown_missed_records_total > 0 unless tonedown_missed_records_total offset 15m)
+        labels: { severity: critical }
+        annotations:
+          summary: Retention deleted records of {{ $labels.topic }} before they were read.
+          action: The log gives the partitions and counts. Produce those posts again, then raise retention or capacity.
+      - alert: TonedownFallingBehind
+        expr: max by (topic) (tonedown_oldest_waiting_seconds) > 120
+        for: 5m
+        labels: { severity: warning }
+        annotations:
+          summary: Records of {{ $labels.topic }} wait for more than two minutes.
+          action: If the members stage takes the time, add Triton replicas. Otherwise add workers.
+      - alert: TonedownDeadLetters
+        expr: sum by (code) (rate(tonedown_dead_letters_total[10m])) > 0.1
+        for: 10m
+        labels: { severity: warning }
+        annotations:
+          summary: Records keep becoming dead letters with the code {{ $labels.code }}.
+          action: Run `tonedown dead list`, mend the producer or the setting, then run `tonedown dead replay`.
+      - alert: TonedownRewritesDropped
+        expr: sum(rate(tonedown_rewrites_total{outcome=~"expired|timeout"}[10m])) > 0
+        for: 15m
+        labels: { severity: warning }
+        annotations:
+          summary: Flagged posts get no suggestion for lack of time.
+          action: Add Triton replicas, then rewrite workers. TONEDOWN_STRATEGIES=edit costs less.
+      - alert: TonedownRedisDown
+        expr: tonedown_service_up{service="redis"} == 0
+        for: 10m
+        labels: { severity: info }
+        annotations:
+          summary: Redis is down or full, so repeated texts are scored again.
+          action: Run `tonedown doctor`. Give Redis a maxmemory and the policy allkeys-lru.

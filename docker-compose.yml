@@ -1,0 +1,113 @@
+# docker compose up --scale classify=3
+# With a GPU: docker compose -f docker-compose.yml -f deploy/compose.gpu.yml up
+# With Prometheus and Grafana: docker compose --profile monitoring up
+name: tonedown
+
+x-worker-image: &worker-image
+  build: { context: ., dockerfile: deploy/worker.Dockerfile }
+  environment:
+    TONEDOWN_BROKERS: kafka:19092
+    TONEDOWN_TRITON_URL: triton:8001
+    TONEDOWN_REDIS_URL: redis://redis:6379/0
+
+x-agent: &agent
+  <<: *worker-image
+  restart: unless-stopped
+  stop_grace_period: 35s
+  depends_on:
+    topics: { condition: service_completed_successfully }
+    triton: { condition: service_healthy }
+    redis: { condition: service_healthy }
+  healthcheck:
+    test: [CMD, python, -c, "import urllib.request; urllib.request.urlopen('http://127.0.0.1:9464/healthz', timeout=4)"]
+    interval: 15s
+    start_period: 30s
+
+x-triton-image: &triton-image
+  build: { context: ., dockerfile: deploy/triton.Dockerfile, target: server }
+  volumes: ["models:/models"]
+
+services:
+  kafka:
+    image: apache/kafka:4.1.1
+    restart: unless-stopped
+    ports: ["127.0.0.1:9092:9092"]
+    volumes: ["kafka:/var/lib/kafka/data"]
+    environment:
+      KAFKA_NODE_ID: 1
+      KAFKA_PROCESS_ROLES: broker,controller
+      KAFKA_CONTROLLER_QUORUM_VOTERS: 1@localhost:9093
+      KAFKA_CONTROLLER_LISTENER_NAMES: CONTROLLER
+      KAFKA_INTER_BROKER_LISTENER_NAME: INSIDE
+      KAFKA_LISTENERS: INSIDE://:19092,OUTSIDE://:9092,CONTROLLER://:9093
+      KAFKA_ADVERTISED_LISTENERS: INSIDE://kafka:19092,OUTSIDE://127.0.0.1:9092
+      KAFKA_LISTENER_SECURITY_PROTOCOL_MAP: INSIDE:PLAINTEXT,OUTSIDE:PLAINTEXT,CONTROLLER:PLAINTEXT
+      KAFKA_LOG_DIRS: /var/lib/kafka/data
+      KAFKA_AUTO_CREATE_TOPICS_ENABLE: "false"
+      KAFKA_OFFSETS_TOPIC_REPLICATION_FACTOR: 1
+      KAFKA_TRANSACTION_STATE_LOG_REPLICATION_FACTOR: 1
+      KAFKA_TRANSACTION_STATE_LOG_MIN_ISR: 1
+    healthcheck:
+      test: [CMD, /opt/kafka/bin/kafka-broker-api-versions.sh, --bootstrap-server, "kafka:19092"]
+      interval: 30s
+      start_period: 2m
+      start_interval: 5s
+
+  redis:
+    image: redis:7.4.2-alpine
+    restart: unless-stopped
+    command: [redis-server, --save, "", --maxmemory, 256mb, --maxmemory-policy, allkeys-lru]
+    healthcheck: { test: [CMD, redis-cli, ping], interval: 5s }
+
+  topics:
+    <<: *worker-image
+    command: [tonedown, topics, create]
+    depends_on:
+      kafka: { condition: service_healthy }
+
+  models:
+    <<: *triton-image
+    command: [tonedown, models, build]
+
+  triton:
+    <<: *triton-image
+    restart: unless-stopped
+    command: [tritonserver, --model-repository=/models, --disable-auto-complete-config, --exit-timeout-secs=5]
+    shm_size: 1gb
+    depends_on:
+      models: { condition: service_completed_successfully }
+    healthcheck:
+      test: [CMD, curl, --fail, --silent, "http://127.0.0.1:8000/v2/health/ready"]
+      interval: 5s
+      start_period: 5m
+
+  classify:
+    <<: *agent
+    command: [tonedown, worker, --role, classify]
+
+  rewrite:
+    <<: *agent
+    command: [tonedown, worker, --role, rewrite]
+
+  prometheus:
+    image: prom/prometheus:v3.5.0
+    profiles: [monitoring]
+    ports: ["127.0.0.1:9090:9090"]
+    volumes:
+      - ./deploy/monitoring/prometheus.yml:/etc/prometheus/prometheus.yml:ro
+      - ./deploy/monitoring/alerts.yml:/etc/prometheus/alerts.yml:ro
+
+  grafana:
+    image: grafana/grafana:12.1.0
+    profiles: [monitoring]
+    ports: ["127.0.0.1:3000:3000"]
+    environment:
+      GF_AUTH_ANONYMOUS_ENABLED: "true"
+      GF_DASHBOARDS_DEFAULT_HOME_DASHBOARD_PATH: /etc/grafana/dashboard.json
+    volumes:
+      - ./deploy/monitoring/datasource.yml:/etc/grafana/provisioning/datasources/prometheus.yml:ro
+      - ./deploy/monitoring/dashboard.json:/etc/grafana/dashboard.json:ro
+
+volumes:
+  kafka:
+  models:

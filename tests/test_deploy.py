@@ -1,0 +1,173 @@
+"""All of the deployment that can be proved with no container engine. `make deploy-test` runs these."""
+
+import json
+import os
+import re
+import shlex
+import subprocess
+import sys
+import urllib.parse
+from pathlib import Path
+
+import pytest
+import yaml
+from harness.site import ROOT, Site, get, until
+
+from tonedown.local import servers as local
+from tonedown.local.child import HOST, Child, free_port
+from tonedown.local.programs import program
+from tonedown.serving import repository
+from tonedown.settings import Settings
+
+pytestmark = pytest.mark.deploy
+MONITORING = ROOT / "deploy/monitoring"
+PACKAGES = {"helm": "kubernetes-helm", "docker-compose": "docker-compose"}
+
+
+def run(name, *arguments):
+    command = program(name, Settings().cache_dir, PACKAGES[name]) if name in PACKAGES else name
+    return subprocess.run([command, *arguments], cwd=ROOT, stdout=subprocess.PIPE, text=True, check=True).stdout
+
+
+def compose(*options):
+    return json.loads(run("docker-compose", *options, "config", "--format", "json"))["services"]
+
+
+def chart(*options):
+    run("helm", "lint", "--strict", "deploy/chart", *options)
+    documents = filter(None, yaml.safe_load_all(run("helm", "template", "t", "deploy/chart", *options)))
+    return {(document["kind"], document["metadata"]["name"]): document for document in documents}
+
+
+def pod(rendered, name):
+    return rendered["Deployment", f"t-{name}"]["spec"]["template"]["spec"]
+
+
+def from_compose():
+    return {name: (own.get("command"), own.get("environment", {})) for name, own in compose().items()}
+
+
+def from_chart():
+    rendered = chart("--set", "redisUrl=redis://redis:6379/0")
+    pods = [pod(rendered, name) for name in ("classify", "rewrite", "triton")]
+    containers = [container for own in pods for container in own["initContainers"] + own["containers"]]
+    return {c["name"]: (c["args"], {v["name"]: v.get("value", "1") for v in c.get("env", [])}) for c in containers}
+
+
+def image_variables(image):
+    found = re.findall(r"(?m)^ENV (\w+)=([^$\n]+)$", (ROOT / f"deploy/{image}.Dockerfile").read_text())
+    return {name: value for name, value in found if name != "HOME"}
+
+
+def test_compose_is_pinned_scalable_and_on_loopback():
+    services = compose("-f", "docker-compose.yml", "-f", "deploy/compose.gpu.yml", "--profile", "monitoring")
+    assert all(re.search(r":v?\d+\.\d+\.\d+", own["image"]) for own in services.values() if "build" not in own)
+    assert {port["host_ip"] for own in services.values() for port in own.get("ports", [])} == {HOST}
+    assert not any("ports" in services[name] for name in ("classify", "rewrite", "triton"))
+    assert services["triton"]["deploy"]["resources"]["reservations"]["devices"][0]["capabilities"] == ["gpu"]
+    assert image_variables("triton").items() >= local.TRITON_ENVIRONMENT.items()
+
+
+def test_chart_renders_gpus_secrets_a_policy_and_capped_scaling():
+    options = "keda.enabled=true,partitions=6,existingSecret=ours,drainSeconds=40,triton.models=claim,triton.claim=c"
+    rendered = chart("-f", "deploy/chart/values-gpu.yaml", "--set", options, "--set-file=policy=examples/policy.toml")
+    triton, classify = pod(rendered, "triton"), pod(rendered, "classify")
+    assert triton["containers"][0]["resources"]["limits"]["nvidia.com/gpu"] == 1
+    assert triton["volumes"][-1]["persistentVolumeClaim"] == {"claimName": "c"}
+    assert classify["terminationGracePeriodSeconds"] == 60
+    assert {"name": "TONEDOWN_BATCH_BYTES", "value": "262144"} in classify["containers"][0]["env"]
+    assert {"name": "secrets", "secret": {"secretName": "ours"}} in classify["volumes"]
+    assert rendered["ConfigMap", "t-policy"]["data"]["policy.toml"] == (ROOT / "examples/policy.toml").read_text()
+    scaled = [rendered["ScaledObject", f"t-{role}"]["spec"] for role in ("classify", "rewrite")]
+    assert [own["maxReplicaCount"] for own in scaled] == [6, 4]
+    triggers = [own["triggers"][0]["metadata"] for own in scaled]
+    defaults = Settings()
+    wanted = [(defaults.topic, defaults.classify_group), (defaults.flagged_topic, defaults.rewrite_group)]
+    assert [(trigger["topic"], trigger["consumerGroup"]) for trigger in triggers] == wanted
+    with pytest.raises(subprocess.CalledProcessError):
+        chart("--set", "settings.TONEDOWN_KAFKA_PASSWORD=in-the-clear")
+
+
+@pytest.mark.parametrize("render", [from_compose, from_chart])
+def test_rendered_commands_give_a_verdict_with_no_hub(servers, tmp_path, render):
+    rendered, models = render(), str(repository.build(Settings()))
+    grpc, http, web = free_port(), free_port(), {"classify": free_port(), "rewrite": free_port()}
+    addresses = {
+        "TONEDOWN_BROKERS": servers.settings["brokers"],
+        "TONEDOWN_REDIS_URL": servers.settings["redis_url"],
+        "TONEDOWN_TRITON_URL": f"{HOST}:{grpc}",
+        "TONEDOWN_HTTP_HOST": HOST,
+        "TONEDOWN_MODEL_DIR": models,
+    }
+
+    def launch(name):
+        (_, *arguments), own = rendered[name]
+        own = image_variables("triton" if name in ("models", "triton") else "worker") | own
+        own = {key: addresses.get(key, value) for key, value in own.items()}
+        return [Path(sys.executable).with_name("tonedown"), *arguments], own | {"HF_HOME": str(tmp_path / "hub")}
+
+    for command, own in map(launch, ("topics", "models")):
+        subprocess.run(command, env=os.environ | own | {"HF_HUB_OFFLINE": "1"}, check=True)
+    (_, *arguments), own = launch("triton")
+    server, needs = local.triton_program(tmp_path)
+    server += [argument.replace("/models", models) for argument in arguments]
+    for name, port in {"grpc": grpc, "http": http, "metrics": free_port()}.items():
+        server += [f"--{name}-address={HOST}", f"--{name}-port={port}"]
+    site = Site(tmp_path, servers.settings["brokers"], topic="posts")
+    site.workers.append(Child("Triton", server, tmp_path, lambda: get(http, "v2/health/ready")[0] == 200, needs | own))
+    try:
+        for role, port in web.items():
+            command, own = launch(role)
+            own["TONEDOWN_HTTP_PORT"] = str(port)
+            site.workers.append(Child(role, command, tmp_path, lambda port=port: get(port, "readyz")[0] == 200, own))
+        for child in site.workers:
+            child.wait_ready()
+        site.produce({"id": render.__name__, "text": "This damn printer jammed again, you idiot."})
+        for suffix in ("moderated", "rewrites"):
+            until(lambda suffix=suffix: any(render.__name__.encode() in own.value() for own in site.poll(suffix)))
+    finally:
+        for child in reversed(site.workers):
+            child.stop()
+        site.close()
+
+
+def test_what_the_worker_image_installs_has_no_torch_and_runs(site, tmp_path):
+    for line in re.findall(r"(?m)^RUN (.*)", (ROOT / "deploy/worker.Dockerfile").read_text()):
+        line = line.replace("/opt/tonedown", shlex.quote(str(tmp_path / "image")))
+        subprocess.run(re.sub(r"^python", shlex.quote(sys.executable), line), shell=True, cwd=ROOT, check=True)
+    installed = {path.name for path in tmp_path.glob("image/lib/python*/site-packages/*")}
+    assert "faust" in installed and not {"torch", "transformers", "tokenizers"} & installed
+    site.worker("all", command=[tmp_path / "image/bin/tonedown"])
+    site.produce("the build broke, you idiot")
+    assert site.messages("rewrites", 1)[0]["suggestion"] == "the build broke"
+
+
+def test_prometheus_answers_every_panel_and_alerts_when_triton_stops(servers, site, tmp_path):
+    run("promtool", "check", "config", MONITORING / "prometheus.yml")
+    rules = yaml.safe_load((MONITORING / "alerts.yml").read_bytes())["groups"][0]["rules"]
+    assert all(rule["annotations"]["action"] for rule in rules)
+    ports = [site.worker("classify").port, site.worker("rewrite").port, servers.triton.metrics_port]
+    config = {
+        "global": {"scrape_interval": "1s", "evaluation_interval": "1s"},
+        "rule_files": [str(MONITORING / "alerts.yml")],
+        "scrape_configs": [{"job_name": "all", "static_configs": [{"targets": [f"{HOST}:{n}" for n in ports]}]}],
+    }
+    (tmp_path / "prometheus.yml").write_text(json.dumps(config))
+    port = free_port()
+    command = ["prometheus", "--config.file=prometheus.yml", "--storage.tsdb.path=data"]
+    command.append(f"--web.listen-address={HOST}:{port}")
+    site.workers.append(Child("Prometheus", command, tmp_path, lambda: get(port, "-/ready")[0] == 200, cwd=tmp_path))
+    site.workers[-1].wait_ready()
+
+    def query(expression):
+        asked = urllib.parse.urlencode({"query": expression.replace("$__rate_interval", "1m")})
+        found = json.loads(get(port, f"api/v1/query?{asked}")[1])["data"]["result"]
+        return [series["metric"] for series in found if series["value"][1] != "NaN"]
+
+    for panel in json.loads((MONITORING / "dashboard.json").read_bytes())["panels"]:
+        expression = panel["targets"][0]["expr"]
+        until(lambda own=expression: site.produce("tea", "the build broke, you idiot", b"junk") or query(own), 30)
+    until(lambda: not query("ALERTS{severity='critical'}"))
+    servers.triton.stop(0)
+    firing = until(lambda: query("ALERTS{alertstate='firing'}"))
+    assert {alert["alertname"] for alert in firing} == {"TonedownTritonDown"}
