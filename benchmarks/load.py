@@ -4,7 +4,7 @@ import asyncio
 import contextlib
 import tempfile
 import time
-from itertools import islice
+from itertools import islice, pairwise
 from pathlib import Path
 from statistics import median
 
@@ -31,7 +31,7 @@ async def _rewrite_rates(settings: Settings) -> list[float]:
             count += 1
             if count % _REWRITES == 0:
                 marks.append(time.monotonic())
-    return [_REWRITES / (end - start) for start, end in zip(marks, marks[1:], strict=False)]
+    return [_REWRITES / (end - start) for start, end in pairwise(marks)]
 
 
 def _draw(rows: list[dict[str, float]]) -> None:

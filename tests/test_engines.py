@@ -2,12 +2,13 @@
 
 import pytest
 import torch
-from harness.shapes import SHAPES, random_member, texts
+from harness.shapes import SHAPES, random_generator, random_member, random_similarity, random_tagger, texts
 from transformers import AutoModelForSequenceClassification
 
 from tonedown.serving import int8
 from tonedown.serving.load import load_engine
 
+GPU = pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a GPU")
 NARROW = {"hidden_size": 128, "num_attention_heads": 4, "intermediate_size": 256, "num_hidden_layers": 3}
 
 
@@ -41,7 +42,7 @@ def test_precision_is_part_of_the_version(tmp_path):
     assert len({load_engine(folder, "cpu").version for folder in built}) == 2
 
 
-@pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a GPU")
+@GPU
 @pytest.mark.parametrize("shape", SHAPES)
 def test_gpu_scores_match_the_cpu(tmp_path, shape):
     folder, batch = random_member(tmp_path, "roberta", SHAPES[shape], "fp32"), texts(200)
@@ -50,3 +51,20 @@ def test_gpu_scores_match_the_cpu(tmp_path, shape):
     assert gpu.precision == "fp16" and wanted.std(dim=0).max() > 0.03
     assert (found - wanted).abs().max() < 0.02
     assert (found[:20] - torch.cat([scores(gpu, [text]) for text in batch[:20]])).abs().max() < 0.02
+
+
+@GPU
+def test_gpu_tags_and_similarities_match_the_cpu(tmp_path):
+    batch, devices = texts(50), ("cpu", "cuda:0")
+    folder = random_tagger(tmp_path / "tagger")
+    tags = ([tag[:2] for text in load_engine(folder, device).run(batch) for tag in text] for device in devices)
+    torch.testing.assert_close(*map(torch.tensor, tags), atol=0.02, rtol=0)
+    folder, pairs = random_similarity(tmp_path / "similarity"), [f"{batch[0]}\n{text}" for text in batch]
+    torch.testing.assert_close(*(scores(load_engine(folder, device), pairs) for device in devices), atol=0.01, rtol=0)
+
+
+@GPU
+def test_gpu_generator_starts_its_sentences_as_the_cpu_does(tmp_path):
+    folder, batch = random_generator(tmp_path), texts(16)
+    cpu, gpu = ([best.split()[:1] for best, *_ in load_engine(folder, d).run(batch)] for d in ("cpu", "cuda:0"))
+    assert sum(a == b != [] for a, b in zip(cpu, gpu, strict=True)) >= 12  # random weights leave near ties

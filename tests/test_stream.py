@@ -229,7 +229,8 @@ def test_posts_that_retention_took_are_counted(site):
     worker.stop()
     site.produce(*["hello"] * 10, partition=0)
     place = TopicPartition(site.topic, 0, 8)
-    site.admin.delete_records([place]).popitem()[1].result()
+    (deleting,) = site.admin.delete_records([place]).values()
+    deleting.result(30)
     worker = site.worker()
     assert [verdict["source"]["offset"] for verdict in site.messages("moderated", 4)] == [0, 8, 9, 10]
     assert metric(worker.port, "tonedown_missed_records_total") == 7

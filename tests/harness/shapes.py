@@ -5,7 +5,14 @@ import random
 
 import torch
 from tokenizers import Tokenizer, models, pre_tokenizers, processors
-from transformers import AutoConfig, AutoModelForSequenceClassification
+from transformers import (
+    AutoConfig,
+    AutoModel,
+    AutoModelForSeq2SeqLM,
+    AutoModelForSequenceClassification,
+    AutoModelForTokenClassification,
+    PreTrainedTokenizerFast,
+)
 
 _BASE = {"vocab_size": 50_265, "max_position_embeddings": 514, "type_vocab_size": 1, "initializer_range": 0.03}
 SHAPES = {"light": _BASE | {"num_hidden_layers": 6}, "heavy": _BASE | {"num_hidden_layers": 12}}
@@ -36,3 +43,31 @@ def random_member(folder, model_type, shape, precision):
     AutoModelForSequenceClassification.from_config(config).half().save_pretrained(folder)
     classes = ["neutral", "offensive", "hate"]
     return finish(folder, "member", precision, classes=classes, multi_label=False, temperature=1.0, bias=[0.0] * 3)
+
+
+def random_tagger(folder):
+    torch.manual_seed(0)
+    config = AutoConfig.for_model("roberta", num_labels=8, **SHAPES["light"])
+    AutoModelForTokenClassification.from_config(config).half().save_pretrained(folder)
+    return finish(folder, "tagger", "fp32")
+
+
+def random_similarity(folder):
+    torch.manual_seed(0)
+    shape = {"hidden_size": 384, "num_hidden_layers": 6, "intermediate_size": 1536, "initializer_range": 0.03}
+    AutoModel.from_config(AutoConfig.for_model("bert", **shape)).half().save_pretrained(folder)
+    return finish(folder, "similarity", "fp32")
+
+
+def random_generator(folder):
+    """The shape of t5-small, but for its vocabulary."""
+    from ctranslate2.converters import TransformersConverter
+
+    torch.manual_seed(0)
+    config = AutoConfig.for_model("t5", vocab_size=_WORDS, decoder_start_token_id=0)
+    AutoModelForSeq2SeqLM.from_config(config).save_pretrained(folder / "source")
+    special = {"pad_token": "w0", "eos_token": "w1", "unk_token": "w3"}
+    tokenizer = finish(folder / "source", "generator", "fp32") / "tokenizer.json"
+    PreTrainedTokenizerFast(tokenizer_file=str(tokenizer), **special).save_pretrained(folder / "source")
+    TransformersConverter(str(folder / "source")).convert(str(folder / "built"), quantization="float16")
+    return finish(folder / "built", "generator", "fp32")

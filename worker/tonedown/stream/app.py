@@ -31,6 +31,8 @@ _log = logging.getLogger(__name__)
 
 
 class _App(faust.App):
+    logger = logging.getLogger("faust")
+
     class BootStrategy(faust.app.BootStrategy):
         enable_kafka = enable_web = enable_sensors = False
 

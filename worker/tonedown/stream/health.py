@@ -11,6 +11,7 @@ from tonedown import metrics
 from tonedown.errors import TryAgain
 
 _LONGEST_BACKOFF = 3.0
+_SERVICES = ("kafka", "triton")
 _log = logging.getLogger(__name__)
 _Result = TypeVar("_Result")
 
@@ -42,10 +43,10 @@ class Health:
         elif not self._troubles.pop(activity, None):
             return
         if trouble and str(trouble) not in before:
-            _log.warning("waiting: %s", trouble)
+            _log.log(logging.WARNING if trouble.service in _SERVICES else logging.INFO, "not ready: %s", trouble)
         elif not self._troubles:
             _log.info("ready")
-        for service in ("kafka", "triton"):
+        for service in _SERVICES:
             metrics.SERVICE_UP.labels(service).set(all(t.service != service for t in self._troubles.values()))
 
     async def retry(self, activity: str, attempt: Callable[[], Awaitable[_Result]]) -> _Result:
