@@ -59,7 +59,7 @@ async def test_one_sentence_is_found_anywhere_in_a_long_post(shipped, before):
             r"This printer jammed AGAIN, see https://example\.com/t/4 @ops 🙄",
             "fucking",
         ),
-        ("What a shitty idea.", r"What a (bad|poor) idea\.", "shitty"),
+        ("What a shitty idea.", r"What a (bad|awful) idea\.", "shitty"),
         ("The meeting is at 3, not 4, you moron.", r"The meeting is at 3, not 4\.", "moron"),
         ("Fine. This f\u200bucking build broke.\nSorry!", r"Fine\. This build broke\.\nSorry!", "f\u200bucking"),
     ],

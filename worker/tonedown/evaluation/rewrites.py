@@ -90,7 +90,8 @@ def evaluate(
 ) -> Tables:
     """Every system gets every toxic sentence of the split. One that is not flagged counts as getting no suggestion."""
     offline = Offline(settings, rewrites=True)
-    pairs = [pair[:2] for pair in corpora.paradetox_pairs(data / "paradetox") if pair[2] == split][:limit]
+    pairs = [pair[:2] for pair in corpora.paradetox_pairs(data / "paradetox") if pair[2] == split]
+    pairs = random.Random(0).sample(pairs, min(len(pairs), limit or len(pairs)))
     flagged = _flagged(offline, [toxic for toxic, _ in pairs])
     systems: dict[str, list[_Item]] = {}
     times: dict[str, float] = {}

@@ -8,11 +8,11 @@ from tonedown.rewrite.sentences import Sentence, Word
 
 _BROKEN = 0.6
 _MOST_LOST = 2
-_NEGATION = re.compile(
+NEGATION = re.compile(
     r"not|no|never|nor|neither|none|nothing|nobody|without|cannot|\w+n't|(?:do|does|did|ca|wo|is|ai)nt"
 )
 _NUMBER = re.compile(r".*\d.*|three|four|five|six|seven|eight|nine|ten|eleven|twelve|twenty|hundred|thousand|million")
-_SMALL_WORDS = frozenset(
+SMALL_WORDS = frozenset(
     """a all am an and are as at be been but by da dat did do does for from get give gives go god got has have he
     her him his holy i if in is it its just like me my of off oh on or our out piece she shut so some such that
     the their them these they this those to too u up ur was we were what with ya yo you your""".split()
@@ -34,10 +34,10 @@ def _written(sentence: Sentence, word: Word) -> str:
 def _must_survive(sentence: Sentence, names: bool) -> Counter[str]:
     found: Counter[str] = Counter()
     for index, word in enumerate(sentence.words):
-        name = index > 0 and _written(sentence, word).istitle() and word.plain.partition("'")[0] not in _SMALL_WORDS
+        name = index > 0 and _written(sentence, word).istitle() and word.plain.partition("'")[0] not in SMALL_WORDS
         if word.protected:
             found[_written(sentence, word)] += 1
-        elif _NEGATION.fullmatch(word.plain):
+        elif NEGATION.fullmatch(word.plain):
             found["not"] += 1
         elif not word.offends and (_NUMBER.fullmatch(word.plain) or name or not names):
             found[word.plain] += 1
@@ -51,7 +51,7 @@ def _stumps(sentence: Sentence) -> int:
 def faithful(original: Sentence, candidate: Sentence) -> bool:
     """By rules alone: negations, numbers, names and protected parts survive, and so does nearly all of the rest."""
     kept = Counter(word.plain for word in original.words if word.spoken and not word.offends)
-    lost = [word for word in (kept - Counter(candidate.plain)).elements() if word not in _SMALL_WORDS]
+    lost = [word for word in (kept - Counter(candidate.plain)).elements() if word not in SMALL_WORDS]
     return (
         not _must_survive(original, names=True) - _must_survive(candidate, names=False)
         and len(lost) <= _MOST_LOST

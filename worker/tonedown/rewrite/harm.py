@@ -40,14 +40,18 @@ _FIGURATIVE = r"(?:up\b(?<!beat \w\w\w up)|an? |off|some|time)"  # "hit you up",
 _WISH = r"(?:should|must|needs?|deserves?|ought|hope|wish)"
 _THREATS = [
     rf"\b{_INTENT}{_GAP} {_ATTACK}(?: up| down)?{_FILLER} {_TARGET}(?!\w)(?! {_FIGURATIVE})",
+    r"\b(?:someone|somebody|anyone|i hope \w+) (?:\w+ )?(?:shoot|kill|punch|stab|strangle|hang|slap|rape)s?\b",
+    r"\b(?:beat|whoop|whip|kick|slap|smack|shoot) (?:your|ur|yo|ya) §|\b(?:shoot|kill|stab) (?:his|her|their) §",
+    r"\b(?:shoot|shot|punch|punched|bullet|kick|kicked)(?: \S+){0,3} in the (?:§ )?(?:head|face|throat|teeth)\b",
+    r"\b(?:let|hope|may|can) (?:him|her|them|he|she|they|you) (?:rot|burn|die|starve)\b|\bgene pool\b",
     rf"\b{_INTENT}{_GAP} (?:§ {_TARGET}(?: §)? up|make \w+ (?:bleed|suffer|regret)|(?:find|get) you and)\b",
-    rf"\b{_WISH}{_GAP} (?:die|dies|dead|rot|burn in|(?:be|get|gets|got) (?:§ )?(?:{_DEAD}|cancer|aids|hit by))\b",
+    rf"\b{_WISH}{_GAP} (?:die|dies|died|dead|rot|burn in|(?:be|get|gets|got) (?:§ )?(?:{_DEAD}|cancer|aids|hit by))\b",
     r"\b(?:kill|hang|shoot|neck|off|drown) (?:your|ur|yo) ?sel(?:f|ves)\b|\bkys\b",
-    r"\b(?:go|and|just|please) (?:§ )?die\b|\bdrop dead\b",
+    rf"\b(?:go|and|just|please) (?:§ )?die\b|\bdrop dead\b|\b(?:gonn?a|going to|will) (?:get|be) (?:beat|beaten|{_DEAD})\b",
     r"^(?:§ |just )*(?:kill|shoot|hang|gas|burn|nuke|exterminate|lynch|rape) "
     r"(?:them|em|him|her|all|every|those|these|§)(?!\w)",
     r"\bknow where (?:you|u|your \w+) (?:§ )?(?:live|work|sleep)",
-    r"\b(?:you'?re|you are) (?:§ |a )*dead\b(?! (?:wrong|right))",
+    r"\b(?:you'?re|you are) (?:§ |a |gonna |going to |be )*dead\b(?! (?:wrong|right))",
     r"\bwatch your (?:§ )?back\b|\bdeath to\b|\bbullet (?:in|through|to)\b",
     r"\bdays are numbered\b|\bsleep with one eye\b",
 ]

@@ -1,12 +1,25 @@
 """Offending words, each with how often people blamed it. `training/wordlists.py` writes the list."""
 
+import re
 from functools import cache
 from pathlib import Path
 
 PATH = Path(__file__).with_name("lexicon.txt")
+# Model-written: words that are rude in nearly every use, and too rare in the corpora to be listed.
+_ALWAYS = re.compile(
+    r"\w*(?:fuck|shit(?!ak)|bitch|moron|idiot|douche|asshol|dumbass|buffoon)\w*|\w*(?<![msu][usl]s)(?<!pe)(?<!leo)tard(?:s|ed)?"
+    r"|(?:d[ou]o?fus|dingbat|dingdong|nitwit|halfwit|numbskull|bonehead|airhead|pinhead|meathead|bozo|bimbo|kook|wacko"
+    r"|whacko|sicko|weirdo|psycho|dork|twit|chump|schmuck|slob|skank|sleazebag|slimeball|blowhard|windbag|simpleton"
+    r"|dolt|nutcase|wingnut|whiner|crybaby|loon|dotard|degenerate)(?:e?s)?|sheeple|brainless|braindead|clueless"
+    r"|delusional|deranged|bs"
+)
 
 
 @cache
 def scores() -> dict[str, float]:
     lines = PATH.read_text(encoding="utf-8").splitlines()
     return {word: float(score) for word, score in (line.split() for line in lines if not line.startswith("#"))}
+
+
+def always_rude(word: str) -> bool:
+    return bool(_ALWAYS.fullmatch(word))

@@ -17,6 +17,7 @@ from tonedown.settings import Settings
 
 _VERSION = 1  # part of the model version: raise it with any change to the strategies, the phrases or the gate
 _MOST_SPANS = 200
+_BLAMED = 0.5
 
 
 def _refused(reason: Refusal, spans: list[Span]) -> Outcome:
@@ -83,9 +84,10 @@ class _Post:
     def spans(self) -> list[Span]:
         spans: list[Span] = []
         for (offset, _), sentence in zip(self.places, self.sentences, strict=True):
-            for index in sentence.offending:
+            blamed = [index for index, word in enumerate(sentence.words) if word.offends or word.score >= _BLAMED]
+            for index in blamed:
                 word = sentence.words[index]
-                if index and sentence.words[index - 1].offends:
+                if index - 1 in blamed:
                     spans[-1] |= {"end": offset + word.end, "score": max(spans[-1]["score"], word.score)}
                 else:
                     spans.append({"start": offset + word.start, "end": offset + word.end, "score": word.score})

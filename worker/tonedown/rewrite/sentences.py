@@ -8,6 +8,7 @@ from typing import Any
 
 import regex
 
+from tonedown.detect import words as dictionary
 from tonedown.detect.characters import EMOJI_RUN
 from tonedown.detect.clean import LINK, MENTION, clean_with_offsets
 from tonedown.detect.policy import Policy
@@ -21,6 +22,7 @@ _BREAK = regex.compile(
     r"|(?<=[.!?][\"'”)]?)(?<!\b(?i:mrs?|ms|dr|st|vs|e\.g|i\.e|u\.s)\.|\b\p{Lu}\.|\.\s?\.)[ \t](?![ \t]*+[.!?])"
 )
 _OFFENDS = 0.5
+_OFFENDS_THOUGH_ORDINARY = 0.75
 _SUSPECT = 0.15
 _STRONG = 0.9
 _UNTAGGED = Tag(0.0, 0.0, {})
@@ -35,7 +37,8 @@ class Word:
     parts: list[int]  # its tags; a hashtag or an emoji is cleaned into several words
     tag: Tag = _UNTAGGED
     score: float = 0.0
-    offends: bool = False
+    offends: bool = False  # it has to go
+    rude: bool = False  # in itself, as opposed to an ordinary word in a hostile place
 
     @property
     def spoken(self) -> bool:
@@ -82,14 +85,17 @@ class Sentence:
         blocked, allowed = policy.blocked.find(self.cleaned), policy.allowed.find(self.cleaned)
         for word in self.words:
             word.tag = max((known[part] for part in word.parts), key=lambda tag: tag.offends)
-            listed = max(lexicon.scores().get(part.removesuffix("'s"), 0) for part in word.plain.split("_"))
-            word.score = max(word.tag.offends, listed if listed >= _STRONG and word.tag.offends > 0.03 else 0)
+            stems = [part.removesuffix("'s") for part in word.plain.split("_")]
+            listed = max(lexicon.scores().get(stem, 0) for stem in stems)
+            always = _STRONG * any(map(lexicon.always_rude, stems))
+            word.score = max(word.tag.offends, always, listed if listed >= _STRONG and word.tag.offends > 0.03 else 0)
+            word.rude = bool(listed or always or not all(map(dictionary.known, stems)))
             starts = [self._places[part][0] for part in word.parts]
             if not word.spoken or any(start <= at < end for start, end in allowed for at in starts):
                 word.score = 0.0
             if not word.protected and any(start <= at < end for start, end in blocked for at in starts):
-                word.score = 1.0
-            word.offends = word.score >= _OFFENDS
+                word.score, word.rude = 1.0, True
+            word.offends = word.score >= (_OFFENDS if word.rude else _OFFENDS_THOUGH_ORDINARY)
 
     def suspect_most(self, least: float = _SUSPECT) -> None:
         """For a sentence that is flagged although no word stands out."""

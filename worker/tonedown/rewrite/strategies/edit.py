@@ -5,6 +5,7 @@ from itertools import islice
 
 from tonedown.models import Models
 from tonedown.rewrite import phrases
+from tonedown.rewrite.fidelity import SMALL_WORDS
 from tonedown.rewrite.sentences import Sentence
 from tonedown.rewrite.splice import Changes, splice
 from tonedown.rewrite.tags import DELETE, REPLACE
@@ -15,13 +16,15 @@ _MOST_PLANS = 6
 
 
 def _learned(sentence: Sentence, index: int, least: float) -> Iterator[Changes]:
-    """The tagger's edits for a word, each with the neighbours that it would delete too."""
+    """The tagger's edits for a word, each with the small words beside it that it would delete too."""
     words = sentence.words
+    if not words[index].rude or index in phrases.find("exact", sentence):
+        return
     company = {}
     for step in (-1, 1):
         near = index + step
         while 0 <= near < len(words) and words[near].spoken and words[near].tag.edits.get(DELETE, 0) >= _SURE:
-            if words[near].offends:
+            if words[near].offends or words[near].plain not in SMALL_WORDS:
                 break
             company[near], near = "", near + step
     for tag, chance in words[index].tag.edits.items():

@@ -6,11 +6,12 @@ from difflib import SequenceMatcher
 from tonedown.detect import words as dictionary
 from tonedown.models import GENERATOR, Models
 from tonedown.rewrite import phrases
+from tonedown.rewrite.fidelity import NEGATION, SMALL_WORDS
 from tonedown.rewrite.sentences import Sentence
 from tonedown.rewrite.splice import splice
 from tonedown.rewrite.tags import WORD
 
-_REACH = 2  # words; a change further from any offending one is the generator's taste, or its mistake
+_REACH = 1  # words; a change further from any offending one is the generator's taste, or its mistake
 _MOST_NEW_WORDS = 4
 _MOST_WORDS = 45
 
@@ -35,17 +36,23 @@ def _carried_over(sentence: Sentence, output: str) -> str | None:
         added = new[new_start:new_end]
         if kind == "equal" or not any(start - _REACH <= place < end + _REACH for place in offending):
             continue
-        if len(added) > _MOST_NEW_WORDS or not all(
-            dictionary.known(word.partition("'")[0]) or "'" in word for word in added
-        ):
+        lost = [i for i in spoken[start:end] if not sentence.words[i].offends and sentence.plain[i] not in SMALL_WORDS]
+        invented = [word for word in added if NEGATION.fullmatch(word) or not (dictionary.known(word) or "'" in word)]
+        if lost or invented or len(added) > _MOST_NEW_WORDS:
             return None
         if kind == "insert":
             start, end, added = (start - 1, end, [old[start - 1], *added]) if start else (0, 1, [*added, old[0]])
         changes |= dict.fromkeys(spoken[start:end], "") | {spoken[start]: " ".join(added)}
-    return splice(sentence, changes) if changes else None
+    return splice(sentence, changes) if any(changes.values()) else None  # mere deletion is the editor's to judge
+
+
+def _suits(sentence: Sentence) -> bool:
+    """It learned from swearing. Asked to rephrase an insult, it changes the meaning."""
+    swearing = set(phrases.find("swearing", sentence)) - set(phrases.find("hopeless", sentence))
+    return len(sentence.words) <= _MOST_WORDS and swearing >= set(sentence.offending)
 
 
 async def propose(sentences: Sequence[Sentence], models: Models) -> list[list[str]]:
-    fit = [s for s in sentences if len(s.words) <= _MOST_WORDS and not phrases.find("hopeless", s)]
+    fit = list(filter(_suits, sentences))
     outputs = dict(zip(fit, await models.run(GENERATOR, [_source(sentence) for sentence in fit]), strict=True))
     return [[text for output in outputs.get(s) or () if (text := _carried_over(s, output))] for s in sentences]
