@@ -32,7 +32,7 @@ def test_engine_matches_the_library_whatever_the_batch_mates(tmp_path, model_typ
     with torch.no_grad():
         wanted = torch.cat([library(torch.tensor([row])).logits.softmax(dim=1) for row in engine.tokens(batch)])
     together, alone = scores(engine, batch), torch.cat([scores(engine, [text]) for text in batch])
-    assert wanted.std(dim=0).max() > 0.06  # or any engine would pass
+    assert (wanted.amax(dim=0) - wanted.amin(dim=0)).max() > 0.15  # or any engine would pass
     assert (together - wanted).abs().max() < tolerance
     assert (together - alone).abs().max() < min(tolerance, 0.02)
 

@@ -53,11 +53,11 @@ def test_offsets_follow_the_original_in_order(text):
     assert cleaned.origins == sorted(cleaned.origins)
 
 
-@given(TEXTS, TEXTS, st.sampled_from(["ｗａｌｒｕｓ", "wal\u200brus", "w4lru5", "WALRUS"]))
+@given(TEXTS, TEXTS, st.sampled_from(["ｒａｂｂｉｔ", "rab\u200bbit", "r4bb1t", "RABBIT"]))
 def test_a_cleaned_word_points_at_what_was_typed(before, after, typed):
     text = f"{before} and {typed} and {after}"
     cleaned = clean_with_offsets(text)
-    start = cleaned.text.lower().index(" walrus and") + 1
+    start = cleaned.text.lower().index(" rabbit and") + 1
     assert text[slice(*cleaned.original(start, start + 6))] == typed
 
 

@@ -18,8 +18,11 @@ _EXTRAS = {
 }
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
-_COMMANDS: list[Callable[..., None]] = [run.demo, run.up, run.worker, posts.send, posts.tail, posts.check]
-for command in [*_COMMANDS, operate.doctor, operate.status, learn.train, learn.evaluate, run.bench]:
+_COMMANDS: list[Callable[..., None]] = [
+    *(run.demo, run.up, run.worker, posts.send, posts.tail, posts.check),
+    *(operate.doctor, operate.status, learn.train, learn.evaluate, run.bench),
+]
+for command in _COMMANDS:
     app.command()(command)
 app.add_typer(operate.topics, name="topics")
 app.add_typer(operate.models, name="models")

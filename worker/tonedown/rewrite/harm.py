@@ -47,7 +47,8 @@ _THREATS = [
     rf"\b{_INTENT}{_GAP} (?:§ {_TARGET}(?: §)? up|make \w+ (?:bleed|suffer|regret)|(?:find|get) you and)\b",
     rf"\b{_WISH}{_GAP} (?:die|dies|died|dead|rot|burn in|(?:be|get|gets|got) (?:§ )?(?:{_DEAD}|cancer|aids|hit by))\b",
     r"\b(?:kill|hang|shoot|neck|off|drown) (?:your|ur|yo) ?sel(?:f|ves)\b|\bkys\b",
-    rf"\b(?:go|and|just|please) (?:§ )?die\b|\bdrop dead\b|\b(?:gonn?a|going to|will) (?:get|be) (?:beat|beaten|{_DEAD})\b",
+    r"\b(?:go|and|just|please) (?:§ )?die\b|\bdrop dead\b",
+    rf"\b(?:gonn?a|going to|will) (?:get|be) (?:beat|beaten|{_DEAD})\b",
     r"^(?:§ |just )*(?:kill|shoot|hang|gas|burn|nuke|exterminate|lynch|rape) "
     r"(?:them|em|him|her|all|every|those|these|§)(?!\w)",
     r"\bknow where (?:you|u|your \w+) (?:§ )?(?:live|work|sleep)",

@@ -38,8 +38,8 @@ def _binary_loss(logits: torch.Tensor, labels: list[float | None]) -> torch.Tens
 def fit_tagger(recipe: Recipe, data: Path, epochs: int, folder: Path) -> None:
     material = Material(data)
     model = adapted(AutoModelForTokenClassification, "TOKEN_CLS", [OFFENDS, BROKEN, *material.tags], recipe)
-    with torch.no_grad():  # start from "most words are fine", which would otherwise take the first hundreds of steps
-        bias = model.classifier.modules_to_save["default"].bias
+    if not recipe.start:  # begin at "most words are fine", which would otherwise take the first hundreds of steps
+        bias = model.classifier.modules_to_save["default"].bias.data
         bias[:2], bias[2:5] = -2.5, torch.tensor([7.0, 5.0, 4.0])
     tokenizer = pretrained(AutoTokenizer, recipe.base, recipe.revision)
     rng = random.Random(recipe.seed)
