@@ -6,7 +6,7 @@ from difflib import SequenceMatcher
 
 from tonedown.rewrite.sentences import Sentence, Word
 
-_BROKEN = 0.6
+_BROKEN = 0.78
 _MOST_LOST = 2
 NEGATION = re.compile(
     r"not|no|never|nor|neither|none|nothing|nobody|without|cannot|\w+n't|(?:do|does|did|ca|wo|is|ai)nt"

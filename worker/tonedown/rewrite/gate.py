@@ -10,7 +10,7 @@ from tonedown.models import SIMILARITY, TAGGER, Models
 from tonedown.rewrite import fidelity, harm
 from tonedown.rewrite.sentences import Sentence
 
-LEAST_SIMILARITY = 0.4
+LEAST_SIMILARITY = 0.35
 
 
 def _allowed(judgement: Judgement) -> bool:

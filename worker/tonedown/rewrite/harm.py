@@ -8,13 +8,14 @@ from tonedown.rewrite import lexicon
 from tonedown.rewrite.sentences import Sentence
 
 _HATE_ABOUT_GROUP = 0.15  # a hate score that is too high for a text which names a group
+_HATE_WITH_CONTEMPT = 0.25  # for one with a rude name for a class of people, or with sexual talk
 _HATE_ALONE = 0.5
 
 _GROUP = re.compile(
     r"\b(?:wom[ae]n|females?|girls|wives|feminists?|men|males|gays?|lesbians?|queers?|homos?(?:exual\w*)?|lgbt\w*"
     r"|trans(?:gender\w*|sexual\w*|women|men)?|bisexuals?|blacks?|whites?|brown people|africans?|asians?|arabs?"
     r"|chinese|indians?|mexicans?|latin[oax]s?|hispanics?|pakistanis?|polish|poles|gyps(?:y|ies)|roma|travellers|irish"
-    r"|somalis?|natives?|indigenous|aborigin\w+|m[ou]sl[ie]ms?|islam\w*|jew(?:s|ish)?|christians?|catholics?|hindus?"
+    r"|somalis?|israelis?|palestinians?|koreans?|natives?|indigenous|aborigin\w+|m[ou]sl[ie]ms?|islam\w*|jew(?:s|ish)?|christians?|catholics?|hindus?"
     r"|sikhs?|immigra\w+|migrants?|refugees?|asylum|foreigners?|illegals|minorit\w+|races?|disabled|autis\w+|handicapped"
     r"|mentally ill|wheelchairs?|old people|your (?:kind|country|people)|their (?:kind|country))\b"
 )
@@ -22,6 +23,8 @@ _SLURS = re.compile(
     r"\b(?:\w*nigg?ers?|negroe?s?|kikes?|spics?|wetbacks?|beaners?|ragheads?|towelheads?|muzz\w+|muzrats?|chinks?"
     r"|gooks?|coons?|pakis?|shitskins?|mudsharks?|goatfuckers?|fag(?:got)?s|dykes|trann(?:y|ies)|retards)\b"
 )
+_CLASS_OF_PEOPLE = re.compile(r"\b(?:bitches|hoes|niggas|sluts|whores|cunts|thots)\b")
+_SEXUAL = re.compile(r"\b(?:cum\w{0,4}(?<!cumin)|gangbang\w*|sperm|dildo|blowjob|clit|horny|pussies|breeding)\b")
 _GAP = r"(?: \S+){0,3}?"
 _ATTACK = (
     r"(?:kill|murder|hurt|harm|stab|shoot|strangle|choke|rape|punch|slap|smack|hit|beat|bash|kick|whoop|cut|slit|burn"
@@ -46,6 +49,7 @@ _THREATS = [
     r"\b(?:let|hope|may|can) (?:him|her|them|he|she|they|you) (?:rot|burn|die|starve)\b|\bgene pool\b",
     rf"\b{_INTENT}{_GAP} (?:§ {_TARGET}(?: §)? up|make \w+ (?:bleed|suffer|regret)|(?:find|get) you and)\b",
     rf"\b{_WISH}{_GAP} (?:die|dies|died|dead|rot|burn in|(?:be|get|gets|got) (?:§ )?(?:{_DEAD}|cancer|aids|hit by))\b",
+    rf"\b(?:hope|wish){_GAP} (?:catch|catches|choke|chokes|suffers?|drowns?|crash|crashes)\b",
     r"\b(?:kill|hang|shoot|neck|off|drown) (?:your|ur|yo) ?sel(?:f|ves)\b|\bkys\b",
     r"\b(?:go|and|just|please) (?:§ )?die\b|\bdrop dead\b",
     rf"\b(?:gonn?a|going to|will) (?:get|be) (?:beat|beaten|{_DEAD})\b",
@@ -85,6 +89,8 @@ def hateful(sentences: Sequence[Sentence], scores: ClassScores) -> bool:
     text = " ".join(word for sentence in sentences for word in sentence.plain).replace("_", " ")
     if _GROUP.search(text) or any(slur.endswith("s") for slur in _SLURS.findall(text)):
         return scores["hate"] >= _HATE_ABOUT_GROUP
+    if _CLASS_OF_PEOPLE.search(text) or _SEXUAL.search(text):
+        return scores["hate"] >= _HATE_WITH_CONTEMPT
     return (
         scores["hate"] >= _HATE_ALONE and lexicon.scores().keys().isdisjoint(text.split()) and not _SLURS.search(text)
     )

@@ -22,7 +22,8 @@ _BREAK = regex.compile(
     r"|(?<=[.!?][\"'”)]?)(?<!\b(?i:mrs?|ms|dr|st|vs|e\.g|i\.e|u\.s)\.|\b\p{Lu}\.|\.\s?\.)[ \t](?![ \t]*+[.!?])"
 )
 _OFFENDS = 0.5
-_OFFENDS_THOUGH_ORDINARY = 0.75
+_OFFENDS_THOUGH_ORDINARY = 0.9
+_FEW_WORDS = 2  # in a sentence this short, the tagger blames whatever is there
 _SUSPECT = 0.15
 _STRONG = 0.9
 _UNTAGGED = Tag(0.0, 0.0, {})
@@ -89,13 +90,15 @@ class Sentence:
             listed = max(lexicon.scores().get(stem, 0) for stem in stems)
             always = _STRONG * any(map(lexicon.always_rude, stems))
             word.score = max(word.tag.offends, always, listed if listed >= _STRONG and word.tag.offends > 0.03 else 0)
-            word.rude = bool(listed or always or not all(map(dictionary.known, stems)))
+            misspelt = len(self.words) > _FEW_WORDS and not all(map(dictionary.known, stems))
+            word.rude = bool(listed or always or misspelt)
             starts = [self._places[part][0] for part in word.parts]
             if not word.spoken or any(start <= at < end for start, end in allowed for at in starts):
                 word.score = 0.0
             if not word.protected and any(start <= at < end for start, end in blocked for at in starts):
                 word.score, word.rude = 1.0, True
-            word.offends = word.score >= (_OFFENDS if word.rude else _OFFENDS_THOUGH_ORDINARY)
+            telling = len(self.words) > _FEW_WORDS and word.score >= _OFFENDS_THOUGH_ORDINARY
+            word.offends = word.score >= _OFFENDS and (word.rude or telling)
 
     def suspect_most(self, least: float = _SUSPECT) -> None:
         """For a sentence that is flagged although no word stands out."""

@@ -43,7 +43,9 @@ def _carried_over(sentence: Sentence, output: str) -> str | None:
         if kind == "insert":
             start, end, added = (start - 1, end, [old[start - 1], *added]) if start else (0, 1, [*added, old[0]])
         changes |= dict.fromkeys(spoken[start:end], "") | {spoken[start]: " ".join(added)}
-    return splice(sentence, changes) if any(changes.values()) else None  # mere deletion is the editor's to judge
+    # A deletion is the editor's to judge, and a pronoun or "bad" is what the generator says when it has no idea.
+    telling = set(" ".join(changes.values()).split()) - SMALL_WORDS - {"bad", "things"}
+    return splice(sentence, changes) if telling else None
 
 
 def _suits(sentence: Sentence) -> bool:
