@@ -86,7 +86,7 @@ class Settings(BaseSettings):
     model_dir: Path | None = Field(None, description="The Triton model repository; in the cache folder if unset")
     precision: Precision = Field("auto", description="On a CPU: `int8`, `bf16` or `fp32`; `auto` is int8 on x86")
     cascade: bool = Field(False, description="Let the first member answer alone when it is sure that a post is neutral")
-    cascade_threshold: float = Field(0.9, gt=0.5, le=1, description="The neutral score that counts as sure")
+    cascade_threshold: float = Field(0.75, gt=0.5, le=1, description="The neutral score that counts as sure")
     cache_dir: Path = Field(
         default_factory=lambda: platformdirs.user_cache_path("tonedown"),
         description="For built models, Kafka and corpora; the user's cache folder if unset",

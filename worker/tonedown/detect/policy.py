@@ -24,7 +24,7 @@ class Thresholds(BaseModel):
     model_config = ConfigDict(extra="forbid", frozen=True)
 
     hate: float = Field(0.45, gt=0, le=1)
-    offensive: float = Field(0.55, gt=0, le=1)
+    offensive: float = Field(0.59, gt=0, le=1)
 
 
 class Policy(BaseModel):
@@ -32,7 +32,7 @@ class Policy(BaseModel):
 
     thresholds: Thresholds = Thresholds()
     flag: list[Literal["hate", "offensive"]] = ["hate", "offensive"]
-    review_band: float = Field(0.05, ge=0, lt=1)
+    review_band: float = Field(0.01, ge=0, lt=1)
     unsupported_language: Decision = "review"
     block: list[Annotated[str, AfterValidator(_term)]] = []
     allow: list[Annotated[str, AfterValidator(_term)]] = []

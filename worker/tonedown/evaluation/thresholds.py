@@ -7,10 +7,12 @@ from sklearn.metrics import f1_score
 
 from tonedown.evaluation.scoring import Bools, Floats, Scored, Tables
 
-CORPORA = ("dynahate", "measuring_hate_speech", "hatexplain", "hatemoji_build", "paradetox", "goemotions")
+CORPORA = ("dynahate", "measuring_hate_speech", "hatemoji_build", "paradetox", "goemotions")
 _GRID = numpy.arange(0.05, 0.995, 0.01).round(2)
-# Budgets for ordinary comments and for lost recall, a little inside what the model card promises.
-_ORDINARY_HATE, _ORDINARY_FLAGGED, _ORDINARY_SEEN, _CASCADE_LOSS = 0.016, 0.062, 0.072, 0.006
+_ORDINARY_HATE = 0.016  # the most of GoEmotions that may be called hate
+_ORDINARY_SEEN = 0.08  # the most of it that the review band may bring before a moderator, flags included
+_TOXIC_FLAGGED = 0.95  # the least of ParaDetox that must be flagged
+_CASCADE_LOSS = 0.006  # the most hate recall that the cascade may cost
 
 
 def _column(scored: Scored, label: str, member: int | None = None) -> Floats:
@@ -19,7 +21,7 @@ def _column(scored: Scored, label: str, member: int | None = None) -> Floats:
 
 
 def choose(dev: Mapping[str, Scored]) -> Tables:
-    tasks = [dev[name].task("hate") for name in CORPORA[:4]]
+    tasks = [dev[name].task("hate") for name in CORPORA[:3]]
     ordinary_hate, ordinary_abusive = _column(dev["goemotions"], "hate"), 1 - _column(dev["goemotions"], "neutral")
 
     def mean_f1(threshold: float) -> float:
@@ -28,10 +30,10 @@ def choose(dev: Mapping[str, Scored]) -> Tables:
     def caught(hate: float, offensive: float) -> Bools:
         return (ordinary_hate >= hate) | (ordinary_abusive >= offensive)
 
-    # Of the thresholds within half a point of the best macro F1, the lowest misses least hate.
     allowed = {float(t): mean_f1(t) for t in _GRID if (ordinary_hate >= t).mean() <= _ORDINARY_HATE} or {1.0: 0.0}
-    hate = min(t for t, f1 in allowed.items() if f1 >= max(allowed.values()) - 0.005)
-    offensive = min((float(t) for t in _GRID if t >= 0.5 and caught(hate, t).mean() <= _ORDINARY_FLAGGED), default=1.0)
+    hate = max(allowed, key=allowed.__getitem__)
+    toxic = dev["paradetox"].task("abusive")
+    offensive = max((float(t) for t in _GRID if (toxic.score[toxic.truth] >= t).mean() >= _TOXIC_FLAGGED), default=0.5)
     bands = (width / 100 for width in range(11))
     band = max((w for w in bands if caught(hate - w, offensive - w).mean() <= _ORDINARY_SEEN), default=0.0)
 
@@ -43,7 +45,6 @@ def choose(dev: Mapping[str, Scored]) -> Tables:
     cascade = min(
         (float(t) for t in _GRID if t > 0.5 and all(lost(n, t) <= _CASCADE_LOSS for n in CORPORA[:2])), default=1.0
     )
-    toxic = dev["paradetox"].task("abusive")
     rows = [
         ("hate threshold", hate, "mean macro F1", allowed[hate]),
         ("offensive threshold", offensive, "ParaDetox flagged", (toxic.score[toxic.truth] >= offensive).mean()),

@@ -22,11 +22,12 @@ class _Plan:
     seed: int
 
 
-_DEV_EACH = 1_500
+# HateXplain and Davidson call most slurs offensive and not hate, and would pull the hate score away from our meaning.
+_CALIBRATION = ("dynahate", "measuring_hate_speech", "hatemoji_build", "goemotions", "paradetox")
 PLANS = {
-    "light": _Plan(2, 5e-4, 1),
-    "heavy": _Plan(3, 4e-4, 2),
-    "tagger": _Plan(2, 8e-4, 0),
+    "light": _Plan(2, 5e-4, 7),
+    "heavy": _Plan(2, 4e-4, 6),
+    "tagger": _Plan(3, 6e-4, 0),
     "generator": _Plan(2, 2e-3, 0),
 }
 
@@ -47,9 +48,7 @@ def _train(name: str, data: Path, out: Path, epochs: int | None, rate: float | N
 
 
 def dev_examples(data: Path) -> list[corpora.Example]:
-    """Up to `_DEV_EACH` from each corpus's dev split, spread evenly over it."""
-    splits = ([e for e in corpora.load(name, data) if e.split == "dev"] for name in mix.QUOTAS)
-    return [mix.sharpen(example) for split in splits for example in split[:: len(split) // _DEV_EACH + 1]]
+    return [mix.sharpen(e) for name in _CALIBRATION for e in corpora.load(name, data) if e.split == "dev"]
 
 
 def train(
