@@ -84,6 +84,8 @@ class _Post:
     def spans(self) -> list[Span]:
         spans: list[Span] = []
         for (offset, _), sentence in zip(self.places, self.sentences, strict=True):
+            if not sentence.offending:
+                continue
             blamed = [index for index, word in enumerate(sentence.words) if word.offends or word.score >= _BLAMED]
             for index in blamed:
                 word = sentence.words[index]
