@@ -40,6 +40,7 @@ class Servers:
         for child in (self.kafka, self.redis, self.triton):
             child.signal_all(signal.SIGCONT)
             if child.process.poll() is not None:
+                child.stop(0)  # whatever it left behind
                 child.start()
         for child in (self.kafka, self.redis, self.triton):
             child.wait_ready()
