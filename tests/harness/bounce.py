@@ -79,9 +79,7 @@ class Bounce:
         since = struck if name.startswith("worker") else time.monotonic()
         self.audit.send(_KEYS)  # on every partition, so that the wait below shows them all moving again
         if name == "triton hung":  # it can crash as it wakes, and is then restarted, as Compose or Kubernetes would
-            until(
-                lambda: self.servers.heal() or not (self.audit.missing("moderated") or self.audit.missing("rewrites"))
-            )
+            until(lambda: self.servers.heal() or not any(map(self.audit.missing, self.audit.seen)))
         self.audit.settle()
         self.slowest[name] = max(self.slowest[name], round(time.monotonic() - since, 1))
 

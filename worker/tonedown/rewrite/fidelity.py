@@ -23,7 +23,8 @@ _STOP = r"(?:[.,;:!?]+|\$)"
 _STUMP = re.compile(
     rf" (?:{_DETERMINER} (?:{_STOP}|{_DETERMINER}|{_BE}|of|to|and|or|but|that|who|with|on|in|for|at|out|you|i)"
     rf"|(?:of|and|or|but|as|than|such|very|because|being|be|{_BE}|you're|he's|she's|it's|they're|i'm) {_STOP}"
-    rf"|(?:is|are|was|were|and|or|so|too) (?:and|or|but|enough)|\^ (?:is|are) (?:an?|not)|(\w+) \1)(?= )"
+    rf"|(?:is|are|was|were|and|or|so|too) (?:and|or|but|enough)|\^ (?:is|are) (?:an?|not)|(\w+) \1"
+    rf"|an? (?:stuff|nonsense|people) (?:{_STOP}|about|of|if|in|on|to))(?= )"
 )
 
 
@@ -48,6 +49,11 @@ def _stumps(sentence: Sentence) -> int:
     return len(_STUMP.findall(f" ^ {' '.join(sentence.plain)} $ "))
 
 
+def _balanced(text: str) -> bool:
+    opened, closed = re.findall(r"(?<![\w*])\*+\w", text), re.findall(r"[^\s*]\*+(?![\w*])", text)
+    return len(opened) == len(closed) and text.count('"') % 2 == 0 and text.count("(") <= text.count(")")
+
+
 def faithful(original: Sentence, candidate: Sentence) -> bool:
     """By rules alone: negations, numbers, names and protected parts survive, and so does nearly all of the rest."""
     kept = Counter(word.plain for word in original.words if word.spoken and not word.offends)
@@ -56,6 +62,7 @@ def faithful(original: Sentence, candidate: Sentence) -> bool:
         not _must_survive(original, names=True) - _must_survive(candidate, names=False)
         and len(lost) <= _MOST_LOST
         and sum(word.spoken for word in candidate.words) >= min(2, kept.total()) > 0
+        and _balanced(candidate.text) >= _balanced(original.text)
         and _stumps(candidate) <= _stumps(original)
     )
 

@@ -10,12 +10,14 @@ from tonedown.models import SIMILARITY, TAGGER, Models
 from tonedown.rewrite import fidelity, harm
 from tonedown.rewrite.sentences import Sentence
 
-LEAST_SIMILARITY = 0.35
+LEAST_SIMILARITY = 0.4
+_LEAST_NEUTRAL = 0.8  # a sentence that only just escapes the flag usually keeps its insult
 
 
 def _allowed(judgement: Judgement) -> bool:
     """A sentence of slang may look foreign, which is for the whole post to decide."""
-    return judgement.label == "neutral" and not {"borderline", "blocklist"}.intersection(judgement.reasons)
+    clear = judgement.scores is not None and judgement.scores["neutral"] >= _LEAST_NEUTRAL
+    return clear and judgement.label == "neutral" and not {"borderline", "blocklist"}.intersection(judgement.reasons)
 
 
 class Checked(NamedTuple):

@@ -11,7 +11,7 @@ _ALWAYS = re.compile(
     r"|(?:d[ou]o?fus|dingbat|dingdong|nitwit|halfwit|numbskull|bonehead|airhead|pinhead|meathead|bozo|bimbo|kook|wacko"
     r"|whacko|sicko|weirdo|psycho|dork|twit|chump|schmuck|slob|skank|sleazebag|slimeball|blowhard|windbag|simpleton"
     r"|dolt|nutcase|wingnut|whiner|crybaby|loon|dotard|degenerate)(?:e?s)?|sheeple|brainless|braindead|clueless"
-    r"|delusional|deranged|bs"
+    r"|delusional|deranged|bs|fu|feckless|demonrats?|repugs?"
 )
 
 

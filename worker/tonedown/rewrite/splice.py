@@ -16,7 +16,7 @@ _PAIRS = {"()", "[]", '""', "“”", "**", "__"}
 
 def _cased(new: str, old: str, sentence: Sentence, first: bool) -> str:
     written = "".join(sentence.text[word.start : word.end] for word in sentence.words if word.spoken)
-    if written.isupper():
+    if written.isupper() or (old.isupper() and re.search(rf"[A-Z]{{2}} {re.escape(old)}", sentence.text)):
         return new.upper()
     if not written.islower():
         new = re.sub(r"\bi\b", "I", new)

@@ -27,8 +27,10 @@ def _learned(sentence: Sentence, index: int, least: float) -> Iterator[Changes]:
             if words[near].offends or words[near].plain not in SMALL_WORDS:
                 break
             company[near], near = "", near + step
+    # The last word of a clause is usually its object, and deleting it leaves "bursting" of "bursting for a pee".
+    needed = index > 0 and words[index - 1].plain != "," and not any(w.spoken for w in words[index + 1 : index + 2])
     for tag, chance in words[index].tag.edits.items():
-        if chance >= least and (tag == DELETE or tag.startswith(REPLACE)):
+        if chance >= least and ((tag == DELETE and not needed) or tag.startswith(REPLACE)):
             yield company | {index: "" if tag == DELETE else tag.removeprefix(REPLACE)}
 
 
