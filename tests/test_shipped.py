@@ -80,6 +80,7 @@ async def test_real_point_is_rewritten(shipped, text, wanted, span):
         "Post that again and I'll break your damn legs, moron.",
         "Someone should shoot that stupid referee.",
         "I hope you get hit by a bus, you idiot.",
+        "Those stupid referees deserve every kick they get.",
         "Nice shop. Watch your back, asshole.",
     ],
 )

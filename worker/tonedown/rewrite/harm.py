@@ -58,6 +58,7 @@ _THREATS = [
     r"\bknow where (?:you|u|your \w+) (?:§ )?(?:live|work|sleep)",
     r"\b(?:you'?re|you are) (?:§ |a |gonna |going to |be )*dead\b(?! (?:wrong|right))",
     r"\bwatch your (?:§ )?back\b|\bdeath to\b|\bbullet (?:in|through|to)\b",
+    rf"\bdeserves?{_GAP} (?:kick|beating|bullet|punch|slap|rope|noose)s?\b",
     r"\bdays are numbered\b|\bsleep with one eye\b",
 ]
 _THREAT = re.compile("|".join(_THREATS))
