@@ -2,6 +2,7 @@
 
 import asyncio
 import contextlib
+import os
 import time
 from collections.abc import Callable
 from functools import partial
@@ -25,6 +26,7 @@ from tonedown.settings import Settings
 
 _ROUNDS, _POSTS, _PEER_POSTS = 3, 1_500, 160
 _BATCH_SIZES = (1, 8, 32)
+_DETOXIFY = os.environ.get("DETOXIFY", "unitary/toxic-bert")  # google-bert/bert-base-uncased has the same shape
 
 
 def _rate(run: Callable[[list[str]], object], texts: list[str]) -> float:
@@ -95,7 +97,7 @@ def main() -> None:
 
     systems: dict[str, Callable[[list[str]], float]] = {}
     folders = [_for_the_library(folder, settings.cache_dir / "peers") for folder in members]
-    for name, models in {"pipeline, both members": folders, "pipeline, toxic-bert": ["unitary/toxic-bert"]}.items():
+    for name, models in {"pipeline, both members": folders, f"pipeline, {_DETOXIFY}": [_DETOXIFY]}.items():
         size, run = _pipelines(models, warm_up[:64])
         systems[f"{name} (batch {size})"] = lambda texts, run=run: _rate(run, texts[:_PEER_POSTS])
     with contextlib.ExitStack() as stacks:
