@@ -111,7 +111,7 @@ class Settings(BaseSettings):
 
     batch_size: int = Field(256, ge=1, le=10_000, description="The most posts in a batch; a quarter of it for rewrites")
     batch_bytes: int = Field(65_536, ge=1, description="A batch closes once its records are this large")
-    batch_wait_ms: int = Field(10, ge=0, description="How long a batch waits to fill")
+    batch_wait_ms: int = Field(150, ge=0, description="How long a batch waits to fill; 10 suits a GPU")
     batches_in_flight: int = Field(3, ge=1, le=64, description="Batches that a worker has in hand at once")
     session_timeout: float = Field(20, ge=6, description="Seconds before a silent worker's partitions move")
     drain_timeout: float = Field(15, ge=0, description="Seconds to finish batches on SIGTERM or a rebalance")
