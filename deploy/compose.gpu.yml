@@ -7,5 +7,6 @@ services:
   classify:
     environment:
       TONEDOWN_BATCH_SIZE: 1024
+      TONEDOWN_BATCH_WAIT_MS: 10
       TONEDOWN_BATCH_BYTES: 262144
       TONEDOWN_TRITON_REQUEST_BYTES: 65536
