@@ -7,6 +7,8 @@ from sklearn.metrics import f1_score
 
 from tonedown.evaluation.scoring import Bools, Floats, Scored, Tables
 
+# The members are calibrated on these too.
+# HateXplain and Davidson call most slurs offensive and not hate, and would pull the hate score away from our meaning.
 CORPORA = ("dynahate", "measuring_hate_speech", "hatemoji_build", "paradetox", "goemotions")
 _GRID = numpy.arange(0.05, 0.995, 0.01).round(2)
 _ORDINARY_HATE = 0.016  # the most of GoEmotions that may be called hate

@@ -17,7 +17,6 @@ from tonedown.settings import Settings
 
 _VERSION = 1  # part of the model version: raise it with any change to the strategies, the phrases or the gate
 _MOST_SPANS = 200
-_BLAMED = 0.5
 
 
 def _refused(reason: Refusal, spans: list[Span]) -> Outcome:
@@ -84,9 +83,7 @@ class _Post:
     def spans(self) -> list[Span]:
         spans: list[Span] = []
         for (offset, _), sentence in zip(self.places, self.sentences, strict=True):
-            if not sentence.offending:
-                continue
-            blamed = [index for index, word in enumerate(sentence.words) if word.offends or word.score >= _BLAMED]
+            blamed = sentence.blamed
             for index in blamed:
                 word = sentence.words[index]
                 if index - 1 in blamed:

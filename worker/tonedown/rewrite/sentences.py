@@ -110,6 +110,12 @@ class Sentence:
     def offending(self) -> list[int]:
         return [index for index, word in enumerate(self.words) if word.offends]
 
+    @property
+    def blamed(self) -> list[int]:
+        """The offending words and, where there are any, the ordinary ones that score as high."""
+        found = [index for index, word in enumerate(self.words) if word.offends or word.score >= _OFFENDS]
+        return found if self.offending else []
+
     @cached_property
     def plain(self) -> list[str]:
         return [word.plain for word in self.words]

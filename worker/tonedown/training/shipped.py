@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 
+from tonedown.evaluation import thresholds
 from tonedown.serving import members
 from tonedown.settings import Settings
 from tonedown.training import corpora, mix
@@ -22,8 +23,6 @@ class _Plan:
     seed: int
 
 
-# HateXplain and Davidson call most slurs offensive and not hate, and would pull the hate score away from our meaning.
-_CALIBRATION = ("dynahate", "measuring_hate_speech", "hatemoji_build", "goemotions", "paradetox")
 PLANS = {
     "light": _Plan(2, 5e-4, 7),
     "heavy": _Plan(2, 4e-4, 6),
@@ -48,7 +47,7 @@ def _train(name: str, data: Path, out: Path, epochs: int | None, rate: float | N
 
 
 def dev_examples(data: Path) -> list[corpora.Example]:
-    return [mix.sharpen(e) for name in _CALIBRATION for e in corpora.load(name, data) if e.split == "dev"]
+    return [mix.sharpen(e) for name in thresholds.CORPORA for e in corpora.load(name, data) if e.split == "dev"]
 
 
 def train(
