@@ -40,6 +40,7 @@ Addresses = Annotated[str, AfterValidator(_addresses)]
 Topic = Annotated[str, Field(pattern=r"^[a-zA-Z0-9._-]{0,249}$")]
 FieldPath = Annotated[str, Field(pattern=r"^[^.]+(\.[^.]+)*$")]
 Precision = Literal["auto", "int8", "bf16", "fp32"]
+Pivot = Literal["fr", "de", "ru", "hi"]
 
 
 class Settings(BaseSettings):
@@ -82,7 +83,7 @@ class Settings(BaseSettings):
     )
 
     policy: FilePath | None = Field(None, description="A policy file")
-    members: Path | None = Field(None, description="A members file, or a folder that `train` wrote")
+    members: Path | None = Field(None, description="A members file, a folder that `train` wrote, or `paper`")
     model_dir: Path | None = Field(None, description="The Triton model repository; in the cache folder if unset")
     precision: Precision = Field("auto", description="On a CPU: `int8`, `bf16` or `fp32`; `auto` is int8 on x86")
     cascade: bool = Field(False, description="Let the first member answer alone when it is sure that a post is neutral")
@@ -93,6 +94,8 @@ class Settings(BaseSettings):
     )
 
     strategies: str = Field("edit,generate", description="Rewrite strategies, in the order to try them")
+    pivot: Pivot = Field("fr", description="For `backtranslate`, when models are built: `fr`, `de`, `ru` or `hi`")
+    papers_dir: Path | None = Field(None, description="What `reproduce` writes; `papers` in the cache folder if unset")
     rewrite_max_chars: int = Field(5_000, ge=1, le=20_000, description="A longer post is answered `too_long`")
     rewrite_timeout: float = Field(60, gt=0, description="Seconds for a batch, after which the rest get `timeout`")
     rewrite_max_age: float = Field(3_600, gt=0, description="Seconds after its verdict that a post is `expired`")
@@ -138,6 +141,14 @@ class Settings(BaseSettings):
     @property
     def cascade_at(self) -> float | None:
         return self.cascade_threshold if self.cascade else None
+
+    @property
+    def papers(self) -> Path:
+        return (self.papers_dir or self.cache_dir / "papers").resolve()
+
+    def trained(self, strategy: str) -> Path:
+        """Where `reproduce` leaves a strategy's model."""
+        return self.papers / "models" / strategy
 
     @property
     def rewrite_batch_size(self) -> int:

@@ -1,8 +1,8 @@
-"""Commands that need labelled posts: `train` and `evaluate`."""
+"""Commands that need labelled posts: `train`, `evaluate` and `reproduce`."""
 
 import sys
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 
 import typer
 
@@ -20,6 +20,13 @@ Labels = Annotated[
         "--label", help="YOURS=OURS, where OURS is neutral, offensive, hate, abusive or not_hate. Repeatable."
     ),
 ]
+Judge = Annotated[str, typer.Option(help="The classifier that calls a rewrite clean.")]
+Json = Annotated[bool, typer.Option("--json", help="Print the tables as JSON.")]
+_JUDGE = "unitary/toxic-bert"
+
+
+def _file(about: str) -> Any:
+    return typer.Option(exists=True, dir_okay=False, help=about)
 
 
 def train(
@@ -62,12 +69,12 @@ def evaluate(
     precision: Annotated[float, typer.Option(min=0, max=1, help="Find the threshold that reaches this.")] = 0.9,
     split: Annotated[Literal["test", "dev"], typer.Option(help="Of a corpus. A file is measured whole.")] = "test",
     limit: Annotated[int | None, typer.Option(min=1, help="At most this many posts from each.")] = None,
-    judge: Annotated[str, typer.Option(help="The classifier that calls a rewrite clean.")] = "unitary/toxic-bert",
+    judge: Judge = _JUDGE,
     language_model: Annotated[str, typer.Option(help="The model that grades fluency.")] = "distilbert/distilgpt2",
     data: Data = None,
     column: Column = "label",
     labels: Labels = None,
-    as_json: Annotated[bool, typer.Option("--json", help="Print the tables as JSON.")] = False,
+    as_json: Json = False,
 ) -> None:
     """Measure verdicts or rewrites with the served engine and the policy, and write an HTML report."""
     from tonedown.evaluation import run
@@ -76,8 +83,40 @@ def evaluate(
     own = settings.load()
     options = run.Options(data, split, limit, precision, judge, language_model, report)
     tables = run.evaluate(what, lambda path: labelled.read(path, own, column, labels or ()), options, own)
-    if as_json:
-        show.as_json(tables)
-    for title, rows in {} if as_json else tables.items():
-        show.table(title, rows)
+    show.tables(tables, as_json)
     print(show.safe(f"Wrote {report}"), file=sys.stderr)
+
+
+def reproduce(
+    name: Annotated[
+        Literal[
+            "hatetweets",
+            "baselines",
+            "ensemble",
+            "leakage",
+            "concurrent",
+            "modular",
+            "lexicon",
+            "fill",
+            "backtranslate",
+            "styled",
+            "rewriters",
+        ],
+        typer.Argument(case_sensitive=False, help="The experiment."),
+    ],
+    full: Annotated[bool, typer.Option("--full", help="At the paper's size. Some then need a GPU for hours.")] = False,
+    data: Data = None,
+    posts: Annotated[Path | None, _file("For lexicon and fill: your posts, in place of the public corpora.")] = None,
+    seeds: Annotated[Path | None, _file("For lexicon and fill: your abusive words, one a line.")] = None,
+    vectors: Annotated[Path | None, _file("For lexicon and fill: word vectors in word2vec's binary format.")] = None,
+    judge: Judge = _JUDGE,
+    as_json: Json = False,
+) -> None:
+    """Run one experiment from the two papers, and print its tables. Run the same command again to resume."""
+    from tonedown.training.papers import study
+
+    if name not in ("lexicon", "fill") and (posts or seeds or vectors):
+        raise Fatal("--posts, --seeds and --vectors are for lexicon and fill")
+    tables, folder = study.reproduce(name, full, study.Inputs(data, posts, seeds, vectors, judge), settings.load())
+    show.tables(tables, as_json)
+    print(show.safe(f"Wrote {folder}"), file=sys.stderr)

@@ -14,13 +14,13 @@ from tonedown.errors import Fatal
 
 _EXTRAS = {
     "local": ("torch", "safetensors", "tokenizers", "filelock", "ctranslate2", "transformers", "peft", "psutil"),
-    "train": ("sklearn", "matplotlib", "jinja2", "sacrebleu", "pyarrow", "tomli_w", "tqdm"),
+    "train": ("sklearn", "matplotlib", "jinja2", "sacrebleu", "pyarrow", "tomli_w", "tqdm", "gensim", "xgboost"),
 }
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
 _COMMANDS: list[Callable[..., None]] = [
     *(run.demo, run.up, run.worker, posts.send, posts.tail, posts.check),
-    *(operate.doctor, operate.status, learn.train, learn.evaluate, run.bench),
+    *(operate.doctor, operate.status, learn.train, learn.evaluate, learn.reproduce, run.bench),
 ]
 for command in _COMMANDS:
     app.command()(command)
@@ -62,5 +62,5 @@ def main() -> None:
         extra = next((extra for extra, names in _EXTRAS.items() if error.name in names), None)
         if not extra:
             raise
-        extra = "train" if {"train", "evaluate"}.intersection(sys.argv[1:2]) else extra
+        extra = "train" if {"train", "evaluate", "reproduce"}.intersection(sys.argv[1:2]) else extra
         _fail(f"this command needs {error.name}: pip install 'tonedown[{extra}]'")

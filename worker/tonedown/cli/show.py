@@ -71,3 +71,10 @@ def table(title: str, rows: Sequence[Mapping[str, object]]) -> None:
             drawn.add_row(*(Text(cell(value)) for value in row.values()))
         console = Console(width=None if sys.stdout.isatty() else 200)
         console.print(Text(safe(title), "bold"), drawn, "", sep="\n")
+
+
+def tables(titled: Mapping[str, Sequence[Mapping[str, object]]], in_json: bool) -> None:
+    if in_json:
+        as_json(titled)
+    for title, rows in {} if in_json else titled.items():
+        table(title, rows)

@@ -36,7 +36,8 @@ def _merged(auto: Any, weights: Weights, **options: Any) -> Any:
     return model
 
 
-def _member(member: Member, folder: Path) -> dict[str, Any]:
+def classifier(member: Member) -> tuple[Any, dict[str, Any]]:
+    """The member's model, and how to read its logits."""
     own_head = {"id2label": dict(enumerate(CLASSES))} if member.adapter and not member.labels else {}
     config = pretrained(AutoConfig, member.model, member.revision, **own_head)
     names = [config.id2label[index] for index in range(config.num_labels)]
@@ -48,9 +49,15 @@ def _member(member: Member, folder: Path) -> dict[str, Any]:
         raise Fatal(f"{member.name}: `labels` must map the model's labels, which are {', '.join(names)}")
     if len(member.bias) not in (0, len(names)):
         raise Fatal(f"{member.name}: `bias` needs {len(names)} numbers, one for each of the model's labels")
-    _merged(AutoModelForSequenceClassification, member, config=config).half().save_pretrained(folder)
     bias = member.bias or [0.0] * len(names)
-    return {"classes": classes, "multi_label": multi_label, "temperature": member.temperature, "bias": bias}
+    options = {"classes": classes, "multi_label": multi_label, "temperature": member.temperature, "bias": bias}
+    return _merged(AutoModelForSequenceClassification, member, config=config), options
+
+
+def _member(member: Member, folder: Path) -> dict[str, Any]:
+    model, options = classifier(member)
+    model.half().save_pretrained(folder)
+    return options
 
 
 def _tagger(weights: Weights, folder: Path) -> dict[str, Any]:

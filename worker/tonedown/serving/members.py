@@ -10,6 +10,7 @@ from tonedown.messages import Label
 
 WEIGHTS = Path(__file__).parents[1] / "weights"
 FILE_NAME = "members.toml"
+PAPER = "paper"  # the preset of the two members in "Classifying and Automatically Neutralizing Hate Speech"
 
 
 class Weights(BaseModel):
@@ -46,6 +47,8 @@ def read(path: Path | None) -> MembersFile:
     """The shipped file fills in for what `path` leaves out. Folders in a file count from the file's own."""
     shipped = read(None).rewrite if path else {}
     path = path or WEIGHTS
+    if path == Path(PAPER) and not path.exists():
+        path = WEIGHTS / f"{PAPER}.toml"
     path = (path / FILE_NAME if path.is_dir() else path).resolve()
     file = toml_file.read(path, MembersFile)
     for weights in [*file.member, *file.rewrite.values()]:

@@ -1,6 +1,5 @@
 """Write the Triton model repository, and leave alone what is already up to date."""
 
-import hashlib
 import json
 import shutil
 import sys
@@ -10,7 +9,7 @@ from typing import NamedTuple
 
 from filelock import FileLock
 
-from tonedown.digest import digest
+from tonedown.digest import digest, file_digest
 from tonedown.errors import Fatal
 from tonedown.models import member_model, member_names
 from tonedown.rewrite import strategies
@@ -31,26 +30,21 @@ class _Plan(NamedTuple):
 
 
 def _contents(folder: Path) -> list[str]:
-    hashes = []
-    for path in sorted(folder.iterdir()):
-        if path.suffix in (".json", ".safetensors", ".bin", ".txt", ".model"):
-            with path.open("rb") as file:
-                hashes.append(hashlib.file_digest(file, "sha256").hexdigest())
-    return hashes
+    suffixes = (".json", ".safetensors", ".bin", ".txt", ".model", ".spm")
+    return [file_digest(path) for path in sorted(folder.iterdir()) if path.suffix in suffixes]
+
+
+def fingerprint(weights: Weights) -> list[object]:
+    """Contents and not paths, so that every machine gives the same models the same version."""
+    if weights.adapter and not (weights.adapter / "adapter_model.safetensors").exists():
+        raise Fatal(f"{weights.adapter} holds no adapter_model.safetensors")
+    folder = Path(weights.model)
+    model = _contents(folder) if folder.is_absolute() and folder.is_dir() else weights.model
+    return [model, weights.adapter and _contents(weights.adapter), weights.model_dump(exclude={"model", "adapter"})]
 
 
 def _plan(kind: str, weights: Weights, precision: str) -> _Plan:
-    """The fingerprint holds contents and not paths, so that every machine gives the same models the same version."""
-    if weights.adapter and not (weights.adapter / "adapter_model.safetensors").exists():
-        raise Fatal(f"{weights.adapter} holds no adapter_model.safetensors")
-    model = (
-        _contents(Path(weights.model))
-        if Path(weights.model).is_absolute() and Path(weights.model).is_dir()
-        else weights.model
-    )
-    adapter = weights.adapter and _contents(weights.adapter)
-    options = weights.model_dump(exclude={"model", "adapter"})
-    return _Plan(kind, weights, digest(_FORMAT, kind, model, adapter, options, precision))
+    return _Plan(kind, weights, digest(_FORMAT, kind, *fingerprint(weights), precision))
 
 
 def _plans(settings: Settings, members_only: bool) -> dict[str, _Plan]:

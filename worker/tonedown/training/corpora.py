@@ -34,13 +34,13 @@ def split_by_hash(text: str) -> str:
     return {0: "test", 1: "dev"}.get(int(hashlib.sha256(letters.encode()).hexdigest(), 16) % 10, "train")
 
 
-def _rows(path: Path, columns: list[str] | None = None) -> Iterator[dict[str, str]]:
+def rows(path: Path, columns: list[str] | None = None) -> Iterator[dict[str, str]]:
     with path.open(encoding="utf-8-sig", newline="") as file:
         yield from csv.DictReader(file, columns, delimiter="\t" if path.suffix == ".tsv" else ",")
 
 
 def _dynahate(folder: Path) -> Iterator[Example]:
-    for row in _rows(folder / "dynahate.csv"):
+    for row in rows(folder / "dynahate.csv"):
         text = row["text"].replace("\x19", "'")  # a curly apostrophe that lost its high byte
         yield Example(text, HATE if row["label"] in ("1", "hate") else NOT_HATE, row["split"], "dynahate")
 
@@ -48,13 +48,13 @@ def _dynahate(folder: Path) -> Iterator[Example]:
 def _measuring_hate_speech(folder: Path) -> Iterator[Example]:
     for split in ("train", "dev", "test"):
         for path in sorted(folder.glob(f"{split}*.csv")) or [folder / f"{split}.csv"]:
-            for row in _rows(path):
+            for row in rows(path):
                 yield Example(row["text"], HATE if row["label"] == "1" else NOT_HATE, split, "measuring_hate_speech")
 
 
 def _hatemoji(folder: Path) -> Iterator[Example]:
     for split, name in (("train", "train"), ("dev", "validation"), ("test", "test")):
-        for row in _rows(folder / f"{name}.csv"):
+        for row in rows(folder / f"{name}.csv"):
             yield Example(row["text"], HATE if row["label_gold"] == "1" else NOT_HATE, split, "hatemoji_build")
 
 
@@ -70,7 +70,7 @@ def _hatexplain(folder: Path) -> Iterator[Example]:
 def _davidson(folder: Path) -> Iterator[Example]:
     # The people who labelled it often disagree on hate against offensive, so "hate" allows both.
     classes = {"0": ABUSIVE, "1": OFFENSIVE, "2": NEUTRAL}
-    for row in _rows(folder / "labeled_data.csv"):
+    for row in rows(folder / "labeled_data.csv"):
         text = re.sub(r'^[!" ]+|\bRT @\w+:? ?', "", row["tweet"])
         yield Example(text, classes[row["class"]], split_by_hash(re.sub(r"@\w+|http\S+", "", text)), "davidson")
 
@@ -82,7 +82,7 @@ def unspace(text: str) -> str:
 
 def paradetox_pairs(folder: Path) -> Iterator[tuple[str, list[str], str]]:
     """Each toxic sentence with its human rewrites and its split."""
-    for row in _rows(folder / "paradetox.tsv"):
+    for row in rows(folder / "paradetox.tsv"):
         rewrites = [unspace(row[name]) for name in ("neutral1", "neutral2", "neutral3") if row[name]]
         yield unspace(row["toxic"]), rewrites, split_by_hash(row["toxic"])
 
@@ -96,7 +96,7 @@ def _paradetox(folder: Path) -> Iterator[Example]:
 def toxic_span_rows(folder: Path) -> Iterator[tuple[str, set[int], str]]:
     """Each comment with the offsets of its toxic characters and its split."""
     for split, name in (("train", "train"), ("dev", "trial"), ("test", "test")):
-        for row in _rows(folder / f"tsd_{name}.csv"):
+        for row in rows(folder / f"tsd_{name}.csv"):
             yield row["text"], set(json.loads(row["spans"])), split
 
 
@@ -110,28 +110,33 @@ def _toxic_spans(folder: Path) -> Iterator[Example]:
 
 def _goemotions(folder: Path) -> Iterator[Example]:
     for split in ("train", "dev", "test"):
-        for row in _rows(folder / f"{split}.tsv", ["text", "emotions", "id"]):
+        for row in rows(folder / f"{split}.tsv", ["text", "emotions", "id"]):
             yield Example(row["text"], NOT_HATE, split, "goemotions")
 
 
 def _hatecheck(folder: Path) -> Iterator[Example]:
-    for row in _rows(folder / "test_suite_cases.csv"):
+    for row in rows(folder / "test_suite_cases.csv"):
         classes = HATE if row["label_gold"] == "hateful" else NOT_HATE
         yield Example(row["test_case"], classes, "test", "hatecheck", row["functionality"], row["target_ident"])
 
 
-def _stormfront(folder: Path) -> Iterator[Example]:
+def stormfront_rows(folder: Path) -> Iterator[tuple[str, str]]:
+    """Each sentence with its label, which may also be "relation" or "idk/skip"."""
     with tarfile.open(folder / "hate-speech-dataset.tar.gz") as archive:
         opened = ((Path(entry.name).name, archive.extractfile(entry)) for entry in archive if entry.isfile())
         contents = {name: file.read() for name, file in opened if file}
     for row in csv.DictReader(contents["annotations_metadata.csv"].decode().splitlines()):
-        if classes := {"hate": HATE, "noHate": NOT_HATE}.get(row["label"]):
-            text = unspace(contents[f"{row['file_id']}.txt"].decode())
+        yield unspace(contents[f"{row['file_id']}.txt"].decode()), row["label"]
+
+
+def _stormfront(folder: Path) -> Iterator[Example]:
+    for text, label in stormfront_rows(folder):
+        if classes := {"hate": HATE, "noHate": NOT_HATE}.get(label):
             yield Example(text, classes, split_by_hash(text), "stormfront")
 
 
 def _tweets(folder: Path) -> Iterator[Example]:
-    for text, label in {row["tweet"]: row["label"] for row in _rows(folder / "train_tweet.csv")}.items():
+    for text, label in {row["tweet"]: row["label"] for row in rows(folder / "train_tweet.csv")}.items():
         yield Example(text, HATE if label == "1" else NOT_HATE, split_by_hash(text), "tweets_hate_speech_detection")
 
 

@@ -42,6 +42,8 @@ HOMES: dict[str, dict[str, str]] = {
         "hate-speech-dataset.tar.gz": "https://github.com/Vicomtech/hate-speech-dataset/archive/HEAD.tar.gz"
     },
     "tweets_hate_speech_detection": _github("sharmaroshan/Twitter-Sentiment-Analysis", "train_tweet.csv"),
+    "swad": {"SWAD v2.tsv": _github("dadangewp/SWAD-Repository", "SWAD%20v2.tsv")["SWAD%20v2.tsv"]},
+    "lexicons": _github("uds-lsv/lexicon-of-abusive-words/Lexicons", "baseLexicon.txt", "expandedLexicon.txt"),
 }
 
 

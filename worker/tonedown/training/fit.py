@@ -42,24 +42,33 @@ def _read_first_token_only(model: Any) -> None:
     after_attention.register_forward_pre_hook(lambda _, states: tuple(state[:, :1] for state in states))
 
 
-def adapted(auto: Any, task: str, labels: list[str], recipe: Recipe) -> Any:
-    """An encoder with a head and a LoRA adapter on every linear layer, ready to train."""
+def with_head(auto: Any, labels: list[str], recipe: Recipe) -> Any:
     torch.manual_seed(recipe.seed)
     config = pretrained(AutoConfig, recipe.base, recipe.revision, id2label=dict(enumerate(labels)))
-    config.hidden_dropout_prob = config.attention_probs_dropout_prob = 0.0  # slow on a CPU, and the runs are short
     options = {"attn_implementation": "eager", "use_safetensors": True, "ignore_mismatched_sizes": True}
-    model = pretrained(auto, recipe.base, recipe.revision, config=config, **options)
+    return pretrained(auto, recipe.base, recipe.revision, config=config, **options)
+
+
+def with_adapter(model: Any, task: str, start: Path | None = None) -> Any:
+    """With a LoRA adapter on every linear layer, ready to train."""
     body = model.base_model.to(loop.dtype())
-    if task == "SEQ_CLS" and encoder.supports(config.to_dict()):
+    for layer in model.modules():
+        if isinstance(layer, torch.nn.Dropout):
+            layer.p = 0.0  # slow on a CPU, and the runs are short
+    if task == "SEQ_CLS" and encoder.supports(model.config.to_dict()):
         _read_first_token_only(model)
-    if recipe.start:
-        model = PeftModel.from_pretrained(model, str(recipe.start), is_trainable=True)
+    if start:
+        model = PeftModel.from_pretrained(model, str(start), is_trainable=True)
     else:
         targets = r".*\.layer\.\d+\..*(query|key|value|dense|_lin|_proj|lin\d)"
         model = get_peft_model(model, LoraConfig(task_type=task, r=16, lora_alpha=32, target_modules=targets))
     if loop.device() == "cpu" and int8.available():
         use_int8(body)
     return model.to(loop.device()).train()
+
+
+def adapted(auto: Any, task: str, labels: list[str], recipe: Recipe) -> Any:
+    return with_adapter(with_head(auto, labels, recipe), task, recipe.start)
 
 
 def fit(recipe: Recipe, draw: Callable[[random.Random], list[Example]], epochs: float, folder: Path) -> None:

@@ -1,9 +1,9 @@
-"""The training loop that every adapter shares: precision, schedule, checkpoints and export."""
+"""The training loop that every model shares: precision, schedule, checkpoints and export."""
 
 import hashlib
 import random
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Container, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, TypeVar
@@ -64,20 +64,28 @@ def _export(model: Any, folder: Path) -> None:
     save_file({name: weight.half().cpu() for name, weight in weights.items()}, folder / "adapter_model.safetensors")
 
 
-def train(
-    model: Any, recipe: Recipe, batches: list[list[_Row]], loss_of: Callable[[list[_Row]], torch.Tensor], folder: Path
-) -> None:
-    """Take a step a batch, and write the adapter to `folder`. A stopped run resumes."""
+def optimise(
+    model: Any,
+    recipe: Recipe,
+    batches: list[list[_Row]],
+    loss_of: Callable[[list[_Row]], torch.Tensor],
+    saved_to: Path,
+    pauses: Container[int] = (),
+) -> Iterator[int]:
+    """Take a step a batch. A stopped run resumes.
+
+    Yields the number of steps taken: at the start, and at each checkpoint. Every step in `pauses` gets a checkpoint.
+    """
     run = hashlib.sha256(repr((recipe, batches)).encode()).hexdigest()
     weights = {name: weight for name, weight in model.named_parameters() if weight.requires_grad}
+    half = any(weight.dtype == torch.bfloat16 for weight in model.parameters())
     optimizer = torch.optim.AdamW(weights.values(), recipe.learning_rate, betas=(0.9, 0.99), fused=True)
-    saved_to = folder.parent / "checkpoints" / f"{folder.name}.safetensors"
-    done = checkpoint.restore(saved_to, run, weights, optimizer)
+    yield (done := checkpoint.restore(saved_to, run, weights, optimizer))
     saved_at, mean_loss = time.monotonic(), 0.0
-    bar = tqdm(batches[done:], desc=folder.name, initial=done, total=len(batches), unit="step", smoothing=0.02)
+    bar = tqdm(batches[done:], desc=saved_to.stem, initial=done, total=len(batches), unit="step", smoothing=0.02)
     for step, batch in enumerate(bar, start=done + 1):
         optimizer.param_groups[0]["lr"] = recipe.learning_rate * _rate((step - 0.5) / len(batches))
-        with torch.autocast(device(), torch.bfloat16, dtype() == torch.bfloat16), disable_input_dtype_casting(model):
+        with torch.autocast(device(), torch.bfloat16, half), disable_input_dtype_casting(model):
             loss = loss_of(batch)
         optimizer.zero_grad()
         loss.backward()
@@ -85,8 +93,16 @@ def train(
         optimizer.step()
         mean_loss += (loss.item() - mean_loss) / min(step - done, 100)
         bar.set_postfix(loss=f"{mean_loss:.3f}", refresh=False)
-        if step == len(batches) or time.monotonic() - saved_at > _SAVE_SECONDS:
+        if step == len(batches) or step in pauses or time.monotonic() - saved_at > _SAVE_SECONDS:
             checkpoint.save(saved_to, run, step, weights, optimizer)
-            _export(model, folder)
+            yield step
             saved_at = time.monotonic()
-    _export(model, folder)
+
+
+def train(
+    model: Any, recipe: Recipe, batches: list[list[_Row]], loss_of: Callable[[list[_Row]], torch.Tensor], folder: Path
+) -> None:
+    """Train an adapter, and keep `folder` up to date with it."""
+    for step in optimise(model, recipe, batches, loss_of, folder.parent / "checkpoints" / f"{folder.name}.safetensors"):
+        if step:
+            _export(model, folder)
