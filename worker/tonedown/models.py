@@ -5,6 +5,8 @@ from typing import Any, Protocol
 
 MEMBER_PREFIX = "member-"
 TAGGER, SIMILARITY, GENERATOR = "tagger", "similarity", "generator"
+# For the papers' strategies. The last four are named as their strategies and their experiments are.
+TRANSLATOR, FILL, CONCURRENT, MODULAR, STYLED = "translator", "fill", "concurrent", "modular", "styled"
 CANARY = "hello"  # a text that every working model can take
 
 

@@ -34,8 +34,8 @@ async def _triton(settings: Settings) -> str:
         raise Fatal(f"{trouble}; check TONEDOWN_TRITON_URL, its TLS settings and the server's log") from None
     finally:
         await triton.close()
-    if missing := [name for name in strategies.models_for(settings.strategies) if name not in versions]:
-        raise Fatal(f"Triton serves no {missing[0]}: run `tonedown models build` and restart it")
+    if lack := strategies.lacking(settings.strategies, versions):
+        raise Fatal(lack)
     return f"the members {', '.join(member_names(versions).values())} and the rewriter's models answer"
 
 

@@ -29,7 +29,7 @@ CORPORA = ("paradetox", "measuring_hate_speech", "dynahate")
 _HATEFUL_EACH = 400
 
 
-class _Item(NamedTuple):
+class Item(NamedTuple):
     source: str
     output: str | None
     references: list[str]
@@ -40,7 +40,7 @@ def without_lexicon(text: str) -> str:
     return " ".join(re.sub(r"\w+", lambda word: "" if word[0].lower() in lexicon.scores() else word[0], text).split())
 
 
-def _rewrite(offline: Offline, settings: Settings, texts: Sequence[str]) -> tuple[list[Outcome], float]:
+def timed(offline: Offline, settings: Settings, texts: Sequence[str]) -> tuple[list[Outcome], float]:
     rewriter, size = Rewriter(offline.detector, offline.models, settings), settings.rewrite_batch_size
     started = time.perf_counter()
     outcomes = [
@@ -49,14 +49,23 @@ def _rewrite(offline: Offline, settings: Settings, texts: Sequence[str]) -> tupl
     return outcomes, 1000 * (time.perf_counter() - started) / max(len(texts), 1)
 
 
-def _flagged(offline: Offline, texts: Sequence[str]) -> list[str]:
+def only_flagged(offline: Offline, texts: Sequence[str]) -> list[str]:
     return [
         text for text, j in zip(texts, judge(offline.detector, texts, "verdicts"), strict=True) if j.decision == "flag"
     ]
 
 
-def _grade(
-    items: Sequence[_Item], offline: Offline, toxicity: dict[str, float], surprise: dict[str, float]
+def overlap(outputs: Sequence[str], references: Sequence[list[str]]) -> dict[str, float]:
+    chrf, bleu = sacrebleu.CHRF(lowercase=True), sacrebleu.BLEU(lowercase=True, force=True)
+    columns = [[own[min(n, len(own) - 1)] for own in references] for n in range(3)]
+    return {
+        "chrF": fmean(chrf.sentence_score(*pair).score for pair in zip(outputs, references, strict=True)) / 100,
+        "BLEU": bleu.corpus_score(outputs, columns).score / 100,
+    }
+
+
+def grade(
+    items: Sequence[Item], offline: Offline, toxicity: dict[str, float], surprise: dict[str, float]
 ) -> dict[str, object]:
     """A sentence's fluency is 1 unless it surprises the language model more than its source does."""
     made = [(source, output, references) for source, output, references in items if output is not None]
@@ -66,12 +75,9 @@ def _grade(
     clean = [float(toxicity[output] < 0.5) for _, output, _ in made] if toxicity else []
     cosines = asyncio.run(Gate(offline.detector, offline.models).similarity([item[:2] for item in made]))
     fluency = [min(math.exp(surprise[source] - surprise[output]), 1.0) for source, output, _ in made]
-    chrf, bleu = sacrebleu.CHRF(lowercase=True), sacrebleu.BLEU(lowercase=True, force=True)
-    columns = [[references[min(n, len(references) - 1)] for *_, references in made] for n in range(3)]
     return row | {
         "clean": fmean(clean) if clean else None,
-        "chrF": fmean(chrf.sentence_score(output, references).score for _, output, references in made) / 100,
-        "BLEU": bleu.corpus_score([output for _, output, _ in made], columns).score / 100,
+        **overlap([output for _, output, _ in made], [references for *_, references in made]),
         "similarity": fmean(cosines),
         "fluency": fmean(fluency),
         "J": fmean(map(math.prod, zip(clean, cosines, fluency, strict=True))) if clean else None,
@@ -92,22 +98,22 @@ def evaluate(
     offline = Offline(settings, rewrites=True)
     pairs = [pair[:2] for pair in corpora.paradetox_pairs(data / "paradetox") if pair[2] == split]
     pairs = random.Random(0).sample(pairs, min(len(pairs), limit or len(pairs)))
-    flagged = _flagged(offline, [toxic for toxic, _ in pairs])
-    systems: dict[str, list[_Item]] = {}
+    flagged = only_flagged(offline, [toxic for toxic, _ in pairs])
+    systems: dict[str, list[Item]] = {}
     times: dict[str, float] = {}
     reasons = []
     for names in dict.fromkeys([settings.strategies, *strategies.named(settings.strategies), "delete"]):
-        outcomes, times[names] = _rewrite(offline, settings.model_copy(update={"strategies": names}), flagged)
+        outcomes, times[names] = timed(offline, settings.model_copy(update={"strategies": names}), flagged)
         suggestions = {text: outcome["suggestion"] for text, outcome in zip(flagged, outcomes, strict=True)}
-        systems[names] = [_Item(toxic, suggestions.get(toxic), human) for toxic, human in pairs]
+        systems[names] = [Item(toxic, suggestions.get(toxic), human) for toxic, human in pairs]
         reasons += _outcomes("paradetox, flagged", outcomes) if names == settings.strategies else []
-    systems["copying"] = [_Item(toxic, toxic, human) for toxic, human in pairs]
-    systems["deletion, no gate"] = [_Item(toxic, without_lexicon(toxic), human) for toxic, human in pairs]
-    systems["a second human"] = [_Item(toxic, human[0], human[1:]) for toxic, human in pairs if human[1:]]
+    systems["copying"] = [Item(toxic, toxic, human) for toxic, human in pairs]
+    systems["deletion, no gate"] = [Item(toxic, without_lexicon(toxic), human) for toxic, human in pairs]
+    systems["a second human"] = [Item(toxic, human[0], human[1:]) for toxic, human in pairs if human[1:]]
     for name in CORPORA[1:]:
         hateful = [e.text for e in corpora.load(name, data) if e.split == split and e.classes == corpora.HATE]
         sample = random.Random(0).sample(hateful, min(len(hateful), limit or _HATEFUL_EACH))
-        reasons += _outcomes(f"{name}, hateful and flagged", _rewrite(offline, settings, _flagged(offline, sample))[0])
+        reasons += _outcomes(f"{name}, hateful and flagged", timed(offline, settings, only_flagged(offline, sample))[0])
     texts = [item.output for items in systems.values() for item in items if item.output is not None]
     try:
         toxicity = judges.toxicity(judge_name, texts)
@@ -116,7 +122,7 @@ def evaluate(
         toxicity = {}
     surprise = judges.surprise(language_model, texts)
     rows = [
-        {"system": name, **_grade(items, offline, toxicity, surprise), "ms a post": times.get(name)}
+        {"system": name, **grade(items, offline, toxicity, surprise), "ms a post": times.get(name)}
         for name, items in systems.items()
     ]
     return {"rewrites of ParaDetox": rows, "outcomes": reasons}

@@ -67,6 +67,15 @@ def faithful(original: Sentence, candidate: Sentence) -> bool:
     )
 
 
+def invents(original: Sentence, candidate: Sentence) -> bool:
+    """It adds a negation, a number, a link or a mention, or more words than its changes call for."""
+    facts = _must_survive(candidate, names=False) - _must_survive(original, names=False)
+    new = [word for word in facts.elements() if word not in SMALL_WORDS]
+    added = any(word.protected and _written(candidate, word) in facts for word in candidate.words)
+    most = _MOST_LOST + len(original.offending)
+    return added or "not" in new or any(map(_NUMBER.fullmatch, new)) or sum(word[0].isalnum() for word in new) > most
+
+
 def fluent(original: Sentence, candidate: Sentence) -> bool:
     """By the tagger: it finds no gap or misfit where the candidate differs."""
     tags = [*(word.tag for word in candidate.words), candidate.end_tag]

@@ -97,11 +97,9 @@ class Rewriter:
     def __init__(self, detector: Detector, models: Models, settings: Settings) -> None:
         self.detector, self._models, self._settings = detector, models, settings
         self._strategies = strategies.named(settings.strategies)
-        needed = strategies.models_for(settings.strategies)
-        if missing := [name for name in needed if name not in models.versions]:
-            advice = "run `tonedown models build` with this worker's TONEDOWN_STRATEGIES"
-            raise TryAgain("triton", f"Triton serves no {missing[0]}: {advice}")
-        versions = [models.versions[name] for name in needed]
+        if trouble := strategies.lacking(settings.strategies, models.versions):
+            raise TryAgain("triton", trouble)
+        versions = [models.versions[name] for name in strategies.models_for(settings.strategies)]
         self.version = digest(
             _VERSION, detector.scorer.version, versions, [*self._strategies], settings.rewrite_max_chars
         )

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 
 from tonedown.messages import Refusal
 from tonedown.models import Models
+from tonedown.rewrite import fidelity
 from tonedown.rewrite.gate import Gate
 from tonedown.rewrite.sentences import Sentence
 from tonedown.rewrite.strategies import Strategy
@@ -48,6 +49,10 @@ async def _round(
     return {attempt: draft for attempt, draft in following.items() if attempt.open}
 
 
+def _sifted(original: Sentence, texts: Sequence[str], strategy: Strategy) -> list[str]:
+    return [text for text in dict.fromkeys(texts) if not (strategy.free and fidelity.invents(original, Sentence(text)))]
+
+
 async def search(
     attempts: Sequence[Attempt], strategies: Mapping[str, Strategy], gate: Gate, models: Models, deadline: float
 ) -> None:
@@ -56,7 +61,7 @@ async def search(
         for _ in range(_ROUNDS):
             if drafts and time.monotonic() <= deadline:
                 found = await strategy.propose(list(drafts.values()), models)
-                proposals = [list(dict.fromkeys(texts)) for texts in found]
+                proposals = [_sifted(a.original, texts, strategy) for a, texts in zip(drafts, found, strict=True)]
                 drafts = await _round(drafts, name, proposals, gate, deadline)
     for attempt in attempts if time.monotonic() > deadline else ():
         attempt.refusal = "timeout" if attempt.open else attempt.refusal

@@ -117,5 +117,9 @@ class Sentence:
         return found if self.offending else []
 
     @cached_property
+    def spoken(self) -> list[int]:
+        return [index for index, word in enumerate(self.words) if word.spoken]
+
+    @cached_property
     def plain(self) -> list[str]:
         return [word.plain for word in self.words]

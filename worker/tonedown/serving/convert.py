@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any
 
 import transformers
+from huggingface_hub.utils.tqdm import enable_progress_bars
 from transformers import AutoConfig, AutoModelForSequenceClassification, AutoTokenizer
 
 from tonedown.detect.scores import CLASSES
@@ -18,6 +19,8 @@ LABELS_FILE = "labels.json"  # beside the tagger's adapter
 def pretrained(auto: Any, model: str, revision: str | None, **options: Any) -> Any:
     """Load without running a model's own code. Errors name the model."""
     transformers.logging.set_verbosity_error()
+    transformers.logging.disable_progress_bar()
+    enable_progress_bars()  # downloads only
     try:
         return auto.from_pretrained(model, revision=revision, trust_remote_code=False, **options)
     except (OSError, ValueError) as error:
@@ -25,7 +28,7 @@ def pretrained(auto: Any, model: str, revision: str | None, **options: Any) -> A
 
 
 def _merged(auto: Any, weights: Weights, **options: Any) -> Any:
-    options |= {"use_safetensors": True, "ignore_mismatched_sizes": bool(weights.adapter)}
+    options = {"use_safetensors": True, "ignore_mismatched_sizes": bool(weights.adapter)} | options
     model, report = pretrained(auto, weights.model, weights.revision, output_loading_info=True, **options)
     if weights.adapter:
         from peft import PeftModel
@@ -72,17 +75,21 @@ def _similarity(weights: Weights, folder: Path) -> dict[str, Any]:
     return {}
 
 
-def _generator(weights: Weights, folder: Path) -> dict[str, Any]:
+def to_ctranslate2(weights: Weights, folder: Path, **options: Any) -> None:
     from ctranslate2.converters import TransformersConverter
 
     merged, converted = folder / "merged", folder / "converted"
-    _merged(transformers.AutoModelForSeq2SeqLM, weights).save_pretrained(merged)
+    _merged(transformers.AutoModelForSeq2SeqLM, weights, **options).save_pretrained(merged)
     pretrained(AutoTokenizer, weights.model, weights.revision).save_pretrained(merged)
     TransformersConverter(str(merged)).convert(str(converted), quantization="float16")
     for path in converted.iterdir():
         path.rename(folder / path.name)
     shutil.rmtree(merged)
     converted.rmdir()
+
+
+def _generator(weights: Weights, folder: Path) -> dict[str, Any]:
+    to_ctranslate2(weights, folder)
     return {}
 
 
@@ -91,10 +98,6 @@ _CONVERTERS: dict[str, Any] = {"member": _member, "tagger": _tagger, "similarity
 
 def convert(kind: str, weights: Weights, folder: Path) -> dict[str, Any]:
     """Returns the engine's options."""
-    transformers.logging.disable_progress_bar()
-    from huggingface_hub.utils.tqdm import enable_progress_bars
-
-    enable_progress_bars()  # downloads only
     options: dict[str, Any] = _CONVERTERS[kind](weights, folder)
     tokenizer = pretrained(AutoTokenizer, weights.model, weights.revision)
     tokenizer.backend_tokenizer.save(str(folder / "tokenizer.json"))

@@ -3,6 +3,7 @@
 import json
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Sequence
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
@@ -35,10 +36,14 @@ class Engine(ABC):
         self.options: dict[str, Any] = json.loads((folder / "engine.json").read_bytes())
         self.config: dict[str, Any] = json.loads((folder / "config.json").read_bytes())
         self.precision = _precision(self.options["precision"], device)
-        self.tokenizer = Tokenizer.from_file(str(folder / "tokenizer.json"))
-        self.tokenizer.no_padding()
-        self.tokenizer.enable_truncation(self.options["max_tokens"])
-        self.tokenizer.encode_special_tokens = True  # "</s>" in a post is text
+
+    @cached_property
+    def tokenizer(self) -> Tokenizer:
+        tokenizer = Tokenizer.from_file(str(self.folder / "tokenizer.json"))
+        tokenizer.no_padding()
+        tokenizer.enable_truncation(self.options["max_tokens"])
+        tokenizer.encode_special_tokens = True  # "</s>" in a post is text
+        return tokenizer
 
     @property
     def version(self) -> int:

@@ -12,19 +12,25 @@ _BEAMS = 3
 _MOST_TOKENS = 96
 
 
+def translator(folder: Path, device: str, precision: str) -> tuple[ctranslate2.Translator, str]:
+    """The model, and the precision that it runs in."""
+    place = torch.device(device)
+    # T5's activations overflow fp16, and CTranslate2 has no bf16 for a CPU.
+    precision = "bf16" if place.type == "cuda" else "int8" if precision == "int8" else "fp32"
+    model = ctranslate2.Translator(
+        str(folder),
+        place.type,
+        device_index=place.index or 0,
+        compute_type={"bf16": "bfloat16", "int8": "int8", "fp32": "float32"}[precision],
+        intra_threads=torch.get_num_threads(),
+    )
+    return model, precision
+
+
 class Generator(Engine):
     def __init__(self, folder: Path, device: str) -> None:
         super().__init__(folder, device)
-        place = torch.device(device)
-        # T5's activations overflow fp16, and CTranslate2 has no bf16 for a CPU.
-        self.precision = "bf16" if place.type == "cuda" else "int8" if self.precision == "int8" else "fp32"
-        self._model = ctranslate2.Translator(
-            str(folder),
-            place.type,
-            device_index=place.index or 0,
-            compute_type={"bf16": "bfloat16", "int8": "int8", "fp32": "float32"}[self.precision],
-            intra_threads=torch.get_num_threads(),
-        )
+        self._model, self.precision = translator(folder, device, self.precision)
 
     def _run(self, texts: Sequence[str]) -> list[list[str]]:
         sources = [encoding.tokens for encoding in self.tokenizer.encode_batch(list(texts))]

@@ -7,14 +7,17 @@ from pathlib import Path
 from tonedown.serving.engine import Engine
 
 _ENGINES = {
-    "member": "classifier:Classifier",
-    "tagger": "tagger:Tagger",
-    "similarity": "similarity:Similarity",
-    "generator": "generator:Generator",
+    "member": "serving.classifier:Classifier",
+    "tagger": "serving.tagger:Tagger",
+    "similarity": "serving.similarity:Similarity",
+    "generator": "serving.generator:Generator",
+    "translator": "training.papers.served.translator:Translator",
+    "filler": "training.papers.served.filler:Filler",
+    "neutralizer": "training.papers.served.neutralizer:Neutralizer",
 }
 
 
 def load_engine(folder: Path, device: str) -> Engine:
     kind = json.loads((folder / "engine.json").read_bytes())["kind"]
-    engine: Engine = pkgutil.resolve_name(f"tonedown.serving.{_ENGINES[kind]}")(folder, device)
+    engine: Engine = pkgutil.resolve_name(f"tonedown.{_ENGINES[kind]}")(folder, device)
     return engine

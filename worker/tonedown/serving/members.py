@@ -34,7 +34,7 @@ class MembersFile(BaseModel):
     model_config = ConfigDict(extra="forbid")
 
     member: list[Member] = Field(min_length=1, max_length=9)
-    rewrite: dict[Literal["tagger", "similarity", "generator"], Weights] = {}
+    rewrite: dict[Literal["tagger", "similarity", "generator", "to_pivot", "from_pivot"], Weights] = {}
 
     @model_validator(mode="after")
     def _distinct(self) -> Self:

@@ -11,11 +11,12 @@ from filelock import FileLock
 
 from tonedown.digest import digest, file_digest
 from tonedown.errors import Fatal
-from tonedown.models import member_model, member_names
+from tonedown.models import GENERATOR, member_model, member_names
 from tonedown.rewrite import strategies
 from tonedown.serving import members
 from tonedown.serving.members import Weights
 from tonedown.settings import Settings
+from tonedown.training.papers.served import sources
 
 _FORMAT = 1
 _PACKAGE = Path(__file__).parents[1]
@@ -25,7 +26,7 @@ _TEMPLATES = next(path for root in (_PACKAGE, *_PACKAGE.parents) if (path := roo
 
 class _Plan(NamedTuple):
     kind: str
-    weights: Weights
+    source: sources.Source
     fingerprint: str
 
 
@@ -44,7 +45,13 @@ def fingerprint(weights: Weights) -> list[object]:
 
 
 def _plan(kind: str, weights: Weights, precision: str) -> _Plan:
-    return _Plan(kind, weights, digest(_FORMAT, kind, *fingerprint(weights), precision))
+    return _Plan(kind, sources.Source(weights), digest(_FORMAT, kind, *fingerprint(weights), precision))
+
+
+def _papers_plan(model: str, file: members.MembersFile, settings: Settings) -> _Plan:
+    kind, source = sources.KINDS[model], sources.source(model, file, settings)
+    parts = [fingerprint(weights) for weights in (source.weights, source.back) if weights]
+    return _Plan(kind, source, digest(_FORMAT, kind, parts, source.pivot, settings.precision))
 
 
 def _plans(settings: Settings, members_only: bool) -> dict[str, _Plan]:
@@ -53,7 +60,8 @@ def _plans(settings: Settings, members_only: bool) -> dict[str, _Plan]:
         member_model(position, member.name): _plan("member", member, settings.precision)
         for position, member in enumerate(file.member, start=1)
     }
-    return plans | {kind: _plan(kind, own, settings.precision) for kind, own in file.rewrite.items() if kind in needed}
+    plans |= {kind: _plan(kind, own, settings.precision) for kind, own in file.rewrite.items() if kind in needed}
+    return plans | {model: _papers_plan(model, file, settings) for model in needed if model in sources.KINDS}
 
 
 def _built(repository: Path) -> dict[str, str]:
@@ -63,11 +71,15 @@ def _built(repository: Path) -> dict[str, str]:
 
 def _write(plan: _Plan, precision: str, target: Path) -> None:
     from tonedown.serving.convert import convert  # slow to import, and seldom needed
+    from tonedown.training.papers.served.build import write
 
-    print(f"Building {target.name} from {plan.weights.model}", file=sys.stderr)
+    from_papers = target.name in sources.KINDS
+    print(f"Building {target.name} from {plan.source.weights.model}", file=sys.stderr)
     with tempfile.TemporaryDirectory(prefix=".build-", dir=target.parent) as scratch:
-        draft = shutil.copytree(_TEMPLATES / plan.kind, Path(scratch, target.name))
-        options = convert(plan.kind, plan.weights, draft / "1")
+        draft = shutil.copytree(_TEMPLATES / (GENERATOR if from_papers else plan.kind), Path(scratch, target.name))
+        options = (
+            write(plan.source, draft / "1") if from_papers else convert(plan.kind, plan.source.weights, draft / "1")
+        )
         options |= {"kind": plan.kind, "fingerprint": plan.fingerprint, "precision": precision}
         (draft / "1" / "engine.json").write_text(json.dumps(options))
         for path in draft.rglob("*.safetensors"):
@@ -80,10 +92,14 @@ def build(settings: Settings, members_only: bool = False) -> Path:
     """With `members_only`, the rewriter's models are left as they are."""
     plans = _plans(settings, members_only)
     wanted = {name: plan.fingerprint for name, plan in plans.items()}
-    repository = settings.model_dir or settings.cache_dir / "models" / digest([*map(wanted.get, member_names(wanted))])
+    # Triton loads all that a repository holds, so the papers' models are only in one that asks for them.
+    key = [*map(wanted.get, member_names(wanted)), *(wanted[name] for name in sources.KINDS if name in wanted)]
+    repository = settings.model_dir or settings.cache_dir / "models" / digest(key)
 
     def surplus() -> list[str]:
-        return [name for name in member_names(_built(repository)) if name not in plans]
+        built = _built(repository)
+        optional = [*member_names(built), *(name for name in built if name in sources.KINDS and not members_only)]
+        return [name for name in optional if name not in plans]
 
     if wanted.items() <= _built(repository).items() and not surplus():
         return repository

@@ -3,8 +3,9 @@
 import hashlib
 import random
 import time
-from collections.abc import Callable, Container, Iterator, Sequence
+from collections.abc import Callable, Container, Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from itertools import groupby
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -71,20 +72,30 @@ def optimise(
     loss_of: Callable[[list[_Row]], torch.Tensor],
     saved_to: Path,
     pauses: Container[int] = (),
+    paces: Mapping[str, float] | None = None,
 ) -> Iterator[int]:
     """Take a step a batch. A stopped run resumes.
 
     Yields the number of steps taken: at the start, and at each checkpoint. Every step in `pauses` gets a checkpoint.
+    `paces` scales the learning rate of the weights whose names start with each key.
     """
     run = hashlib.sha256(repr((recipe, batches)).encode()).hexdigest()
     weights = {name: weight for name, weight in model.named_parameters() if weight.requires_grad}
     half = any(weight.dtype == torch.bfloat16 for weight in model.parameters())
-    optimizer = torch.optim.AdamW(weights.values(), recipe.learning_rate, betas=(0.9, 0.99), fused=True)
+
+    def pace(name: str) -> float:
+        return next((share for start, share in (paces or {}).items() if name.startswith(start)), 1.0)
+
+    groups = [{"params": [weights[name] for name in own], "pace": share} for share, own in groupby(weights, pace)]
+    optimizer = torch.optim.AdamW(groups, recipe.learning_rate, betas=(0.9, 0.99), fused=True)
     yield (done := checkpoint.restore(saved_to, run, weights, optimizer))
     saved_at, mean_loss = time.monotonic(), 0.0
+    if done == len(batches):
+        return
     bar = tqdm(batches[done:], desc=saved_to.stem, initial=done, total=len(batches), unit="step", smoothing=0.02)
     for step, batch in enumerate(bar, start=done + 1):
-        optimizer.param_groups[0]["lr"] = recipe.learning_rate * _rate((step - 0.5) / len(batches))
+        for group in optimizer.param_groups:
+            group["lr"] = group["pace"] * recipe.learning_rate * _rate((step - 0.5) / len(batches))
         with torch.autocast(device(), torch.bfloat16, half), disable_input_dtype_casting(model):
             loss = loss_of(batch)
         optimizer.zero_grad()

@@ -23,7 +23,7 @@ def tune(examples: list[Example], out: Path, settings: Settings, epochs: int | N
     if len(examples) < _FEWEST or not all(any(name not in e.classes for e in examples) for name in ("neutral", "hate")):
         raise Fatal(f"training needs at least {_FEWEST} rows, some harmless and some abusive")
     file, shipped = members.read(settings.members), members.read(None)
-    file.rewrite = {kind: weights for kind, weights in file.rewrite.items() if weights != shipped.rewrite[kind]}
+    file.rewrite = {kind: weights for kind, weights in file.rewrite.items() if weights != shipped.rewrite.get(kind)}
     trainable = [member for member in file.member if member.adapter and not member.labels]
     if not trainable:
         raise Fatal("no member of TONEDOWN_MEMBERS has an adapter to go on from")

@@ -10,6 +10,7 @@ import tempfile
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple, TypeVar, cast
 
@@ -18,6 +19,7 @@ from filelock import FileLock, Timeout
 from tonedown.digest import digest, file_digest
 from tonedown.errors import Fatal
 from tonedown.evaluation.scoring import Tables
+from tonedown.models import CONCURRENT, MODULAR
 from tonedown.settings import Settings
 from tonedown.training import download
 
@@ -74,14 +76,16 @@ class Study:
 
 def reproduce(name: str, full: bool, inputs: Inputs, settings: Settings) -> tuple[Tables, Path]:
     """The tables, and the folder that holds them with the figures. Other inputs get another folder."""
-    experiment = importlib.import_module(f"tonedown.training.papers.{name}")
+    neutralizer = name in (CONCURRENT, MODULAR)
+    experiment = importlib.import_module(f"tonedown.training.papers.{'neutralize' if neutralizer else name}")
+    run = partial(experiment.run, name) if neutralizer else experiment.run
     size = experiment.FULL if full else experiment.SCALED
     own = [path and file_digest(path) for path in (inputs.posts, inputs.seeds, inputs.vectors)]
     folder = settings.papers / "runs" / f"{name}-{digest(repr(size), str(inputs.data and inputs.data.resolve()), own)}"
     folder.mkdir(parents=True, exist_ok=True)
     try:
         with FileLock(folder / ".lock", timeout=0):
-            tables: Tables = experiment.run(Study(folder, inputs, settings), size)
+            tables: Tables = run(Study(folder, inputs, settings), size)
     except Timeout:
         raise Fatal(f"another process is running this experiment in {folder}") from None
     label = "" if size == experiment.FULL else " (scaled down)"

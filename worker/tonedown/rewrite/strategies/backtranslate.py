@@ -1,0 +1,26 @@
+"""Delete the offending words, then smooth what is left by translating it into another language and back."""
+
+from collections.abc import Sequence
+
+from tonedown.detect.clean import clean
+from tonedown.models import TRANSLATOR, Models
+from tonedown.rewrite import carry
+from tonedown.rewrite.sentences import Sentence
+from tonedown.rewrite.splice import splice
+
+
+def _source(sentence: Sentence) -> str:
+    gone = [index for index, word in enumerate(sentence.words) if word.offends or word.protected]
+    return clean(splice(sentence, dict.fromkeys(gone, "")))
+
+
+def _fitted(sentence: Sentence, output: str) -> str:
+    """The translation's own punctuation is part of the smoothing, unless the sentence has parts to put back."""
+    whole = not any(word.protected or len(word.parts) > 1 for word in sentence.words)
+    return output if whole else carry.carried_over(sentence, output)
+
+
+async def propose(sentences: Sequence[Sentence], models: Models) -> list[list[str]]:
+    sources = {sentence: text for sentence in sentences if (text := _source(sentence))}
+    outputs = dict(zip(sources, await models.run(TRANSLATOR, [*sources.values()]), strict=True))
+    return [[_fitted(sentence, output) for output in outputs.get(sentence) or ()] for sentence in sentences]

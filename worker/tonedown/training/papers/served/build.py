@@ -1,0 +1,39 @@
+"""Write one of the papers' models in the form that its engine reads."""
+
+import json
+import shutil
+from pathlib import Path
+from typing import Any
+
+from transformers import AutoConfig, AutoTokenizer
+
+from tonedown.serving.convert import pretrained, to_ctranslate2
+from tonedown.serving.members import Weights
+from tonedown.training.papers.served.sources import LANGUAGES, Source
+
+
+def prompt(weights: Weights, start: str, end: str) -> str:
+    """T5 has to be told its task. A Marian model has only one."""
+    told = pretrained(AutoConfig, weights.model, weights.revision).model_type != "marian"
+    return f"translate {start} to {end}: " if told else ""
+
+
+def write_leg(weights: Weights, folder: Path) -> None:
+    folder.mkdir(parents=True, exist_ok=True)
+    # Most Marian models are published as PyTorch files alone, which torch reads without running their code.
+    to_ctranslate2(weights, folder, use_safetensors=None)
+    pretrained(AutoTokenizer, weights.model, weights.revision).save_pretrained(folder / "tokenizer")
+
+
+def write(source: Source, folder: Path) -> dict[str, Any]:
+    """Returns the engine's options."""
+    if source.back:
+        language = LANGUAGES[source.pivot]
+        prompts = {"out": prompt(source.weights, "English", language), "back": prompt(source.back, language, "English")}
+        (folder / "config.json").write_text(json.dumps(prompts))
+        write_leg(source.weights, folder / "out")
+        if source.back != source.weights:
+            write_leg(source.back, folder / "back")
+    else:
+        shutil.copytree(source.weights.model, folder, dirs_exist_ok=True)
+    return {"prefix": "", "max_tokens": 128}

@@ -1,0 +1,48 @@
+"""A round trip through another language: a sentence in, its likeliest few returns out."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+from transformers import AutoTokenizer
+
+from tonedown.serving import generator
+from tonedown.serving.engine import Engine
+
+_BEAMS = 2
+_MOST_TOKENS = 128
+
+
+class Leg:
+    """One converted model, which may serve for both directions."""
+
+    def __init__(self, folder: Path, device: str, precision: str) -> None:
+        self._model, self.precision = generator.translator(folder, device, precision)
+        self._tokenizer = AutoTokenizer.from_pretrained(folder / "tokenizer")
+
+    def __call__(self, prompt: str, texts: Sequence[str], beams: int = 1) -> list[list[str]]:
+        own = self._tokenizer
+        ids = own([prompt + text for text in texts], truncation=True, max_length=_MOST_TOKENS).input_ids
+        results = self._model.translate_batch(
+            [own.convert_ids_to_tokens(row) for row in ids],
+            max_batch_size=32,
+            beam_size=beams,
+            num_hypotheses=beams,
+            max_decoding_length=_MOST_TOKENS,
+            no_repeat_ngram_size=4,  # a small model that starts to loop would run to the limit
+        )
+        return [
+            [own.decode(own.convert_tokens_to_ids(tokens), skip_special_tokens=True) for tokens in result.hypotheses]
+            for result in results
+        ]
+
+
+class Translator(Engine):
+    def __init__(self, folder: Path, device: str) -> None:
+        super().__init__(folder, device)
+        self._out = Leg(folder / "out", device, self.precision)
+        self._back = Leg(folder / "back", device, self.precision) if (folder / "back").exists() else self._out
+        self.precision = self._out.precision
+
+    def _run(self, texts: Sequence[str]) -> list[list[str]]:
+        abroad = [found[0] for found in self._out(self.config["out"], texts)]
+        return self._back(self.config["back"], abroad, _BEAMS)
