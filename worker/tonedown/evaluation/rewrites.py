@@ -7,7 +7,7 @@ import re
 import sys
 import time
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Container, Sequence
 from pathlib import Path
 from statistics import fmean
 from typing import NamedTuple
@@ -29,15 +29,15 @@ CORPORA = ("paradetox", "measuring_hate_speech", "dynahate")
 _HATEFUL_EACH = 400
 
 
-class Item(NamedTuple):
+class _Item(NamedTuple):
     source: str
     output: str | None
     references: list[str]
 
 
-def without_lexicon(text: str) -> str:
+def without(words: Container[str], text: str) -> str:
     """The baseline: delete every listed word, with no repair and no gate."""
-    return " ".join(re.sub(r"\w+", lambda word: "" if word[0].lower() in lexicon.scores() else word[0], text).split())
+    return " ".join(re.sub(r"\w+", lambda word: "" if word[0].lower() in words else word[0], text).split())
 
 
 def timed(offline: Offline, settings: Settings, texts: Sequence[str]) -> tuple[list[Outcome], float]:
@@ -64,8 +64,8 @@ def overlap(outputs: Sequence[str], references: Sequence[list[str]]) -> dict[str
     }
 
 
-def grade(
-    items: Sequence[Item], offline: Offline, toxicity: dict[str, float], surprise: dict[str, float]
+def _grade(
+    items: Sequence[_Item], offline: Offline, toxicity: dict[str, float], surprise: dict[str, float]
 ) -> dict[str, object]:
     """A sentence's fluency is 1 unless it surprises the language model more than its source does."""
     made = [(source, output, references) for source, output, references in items if output is not None]
@@ -99,17 +99,17 @@ def evaluate(
     pairs = [pair[:2] for pair in corpora.paradetox_pairs(data / "paradetox") if pair[2] == split]
     pairs = random.Random(0).sample(pairs, min(len(pairs), limit or len(pairs)))
     flagged = only_flagged(offline, [toxic for toxic, _ in pairs])
-    systems: dict[str, list[Item]] = {}
+    systems: dict[str, list[_Item]] = {}
     times: dict[str, float] = {}
     reasons = []
     for names in dict.fromkeys([settings.strategies, *strategies.named(settings.strategies), "delete"]):
         outcomes, times[names] = timed(offline, settings.model_copy(update={"strategies": names}), flagged)
         suggestions = {text: outcome["suggestion"] for text, outcome in zip(flagged, outcomes, strict=True)}
-        systems[names] = [Item(toxic, suggestions.get(toxic), human) for toxic, human in pairs]
+        systems[names] = [_Item(toxic, suggestions.get(toxic), human) for toxic, human in pairs]
         reasons += _outcomes("paradetox, flagged", outcomes) if names == settings.strategies else []
-    systems["copying"] = [Item(toxic, toxic, human) for toxic, human in pairs]
-    systems["deletion, no gate"] = [Item(toxic, without_lexicon(toxic), human) for toxic, human in pairs]
-    systems["a second human"] = [Item(toxic, human[0], human[1:]) for toxic, human in pairs if human[1:]]
+    systems["copying"] = [_Item(toxic, toxic, human) for toxic, human in pairs]
+    systems["deletion, no gate"] = [_Item(toxic, without(lexicon.scores(), toxic), human) for toxic, human in pairs]
+    systems["a second human"] = [_Item(toxic, human[0], human[1:]) for toxic, human in pairs if human[1:]]
     for name in CORPORA[1:]:
         hateful = [e.text for e in corpora.load(name, data) if e.split == split and e.classes == corpora.HATE]
         sample = random.Random(0).sample(hateful, min(len(hateful), limit or _HATEFUL_EACH))
@@ -122,7 +122,7 @@ def evaluate(
         toxicity = {}
     surprise = judges.surprise(language_model, texts)
     rows = [
-        {"system": name, **grade(items, offline, toxicity, surprise), "ms a post": times.get(name)}
+        {"system": name, **_grade(items, offline, toxicity, surprise), "ms a post": times.get(name)}
         for name, items in systems.items()
     ]
     return {"rewrites of ParaDetox": rows, "outcomes": reasons}

@@ -34,9 +34,9 @@ def split_by_hash(text: str) -> str:
     return {0: "test", 1: "dev"}.get(int(hashlib.sha256(letters.encode()).hexdigest(), 16) % 10, "train")
 
 
-def rows(path: Path, columns: list[str] | None = None) -> Iterator[dict[str, str]]:
+def rows(path: Path, columns: list[str] | None = None, separator: str = ",") -> Iterator[dict[str, str]]:
     with path.open(encoding="utf-8-sig", newline="") as file:
-        yield from csv.DictReader(file, columns, delimiter="\t" if path.suffix == ".tsv" else ",")
+        yield from csv.DictReader(file, columns, delimiter="\t" if path.suffix == ".tsv" else separator)
 
 
 def _dynahate(folder: Path) -> Iterator[Example]:

@@ -24,7 +24,7 @@ _ALL = {
     FILL: Strategy(fill.propose, (FILL,), free=True),
     **{name: Strategy(partial(neutralize.propose, name), (name,), free=True) for name in (CONCURRENT, MODULAR, STYLED)},
 }
-_TRAINED = (FILL, CONCURRENT, MODULAR, STYLED)
+TRAINED = (FILL, CONCURRENT, MODULAR, STYLED)  # by `tonedown reproduce`
 
 
 def named(names: str) -> dict[str, Strategy]:
@@ -44,6 +44,6 @@ def models_for(names: str) -> list[str]:
 def lacking(names: str, served: Container[str]) -> str | None:
     """What to tell a user whose Triton does not serve all that these strategies need."""
     for model in (model for model in models_for(names) if model not in served):
-        first = f"`tonedown reproduce {model}`, then " if model in _TRAINED else ""
-        return f"Triton serves no {model}: run {first}`tonedown models build` with these TONEDOWN_STRATEGIES, and restart it"
+        first = f"`tonedown reproduce {model}`, then " if model in TRAINED else ""
+        return f"Triton serves no {model}: run {first}`tonedown models build` with these strategies, and restart it"
     return None

@@ -61,7 +61,7 @@ def scores_by_epoch(
     tuning: Tuning,
     untrained: bool = False,
 ) -> dict[int, list[float]]:
-    """Each test row's chance of hate after each of `epochs`, where 0 is before any. `untrained` takes the base model."""
+    """Each test row's chance of hate after each of `epochs`, where 0 is before any. `untrained` takes its base."""
     run = f"{member.name}-{digest(repository.fingerprint(member), repr((train, test, epochs, tuning, untrained)))}"
     if not all(study.has((run, epoch)) for epoch in epochs):
         model, options = _opened(member, untrained, tuning)

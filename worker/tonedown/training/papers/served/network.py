@@ -97,7 +97,7 @@ class Network(nn.Module):
         return (chance + 1e-9).log(), repeated
 
     def search(self, tokens: Tensor, present: Tensor, beams: int) -> list[list[list[int]]]:
-        """Each source's likeliest outputs, best first. An output opens and closes with the tokens that a source does."""
+        """Each source's likeliest outputs, best first. They open and close with the tokens that a source does."""
         count, end = len(tokens), int(tokens[0, int(present[0].sum()) - 1])
         rows = torch.arange(count, device=tokens.device).repeat_interleave(beams)
         source, state = self._encode(tokens, present)

@@ -1,0 +1,137 @@
+"""Word vectors from unlabelled posts, and the seed words that give them a direction."""
+
+import math
+import re
+from collections import Counter
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy
+from gensim.models import Word2Vec
+from safetensors.numpy import load_file, save_file
+
+from tonedown import files
+from tonedown.digest import digest, file_digest
+from tonedown.errors import BadRecord, Fatal
+from tonedown.posts import parse
+from tonedown.rewrite.tags import WORD
+from tonedown.training import corpora
+from tonedown.training.papers.paradetox import plain
+from tonedown.training.papers.study import Study
+
+
+@dataclass(frozen=True)
+class Size:
+    dimensions: int
+    epochs: int
+
+
+SCALED, FULL = Size(100, 10), Size(300, 30)
+
+WINDOW = 5
+NOISE_POWER = 0.75
+_LEAST_COUNT = 5
+_LEAST_READ = 1_000_000  # words; a small corpus gets more epochs, up to _MOST_EPOCHS
+_MOST_EPOCHS = 100
+_MOST_POSTS = 2_000_000
+_FEWEST_SEEDS = 3
+
+
+class Space(NamedTuple):
+    words: list[str]  # commonest first
+    input: Any
+    output: Any
+    counts: Counter[str]  # of every word, with a vector or without
+
+    @property
+    def units(self) -> Any:
+        return self.input / numpy.linalg.norm(self.input, axis=1, keepdims=True)
+
+
+def words_of(text: str) -> list[str]:
+    return [found[0] for found in WORD.finditer(plain(text)) if found[0][0].isalnum() and found[0] != "url"]
+
+
+def _lines(path: Path, study: Study, form: files.Format | None = None) -> Iterator[tuple[int, str]]:
+    settings = study.settings.model_copy(update={"input_format": "json"})
+    for row in files.read(path, [settings.text_field], form):
+        if row.offset == _MOST_POSTS:
+            raise Fatal(f"{path} has more than {_MOST_POSTS} rows")
+        try:
+            yield row.line, parse(row, settings).text
+        except BadRecord as error:
+            raise Fatal(f"{path}, line {row.line}: {error}") from None
+
+
+def _posts(study: Study) -> list[str]:
+    if study.inputs.posts:
+        return [text for _, text in _lines(study.inputs.posts, study)]
+    loaded = (corpora.load(name, study.corpus(name).parent) for name in corpora.LOADERS if name != "hatecheck")
+    return [example.text for examples in loaded for example in examples if example.split == "train"]
+
+
+def _take_over(model: Any, path: Path) -> None:
+    """Words that the file has keep its vectors. Training then learns the other words and the output layer."""
+    model.wv.vectors_lockf = numpy.ones(len(model.wv), dtype=numpy.float32)
+    try:
+        model.wv.intersect_word2vec_format(str(path), lockf=0.0, binary=True)
+    except (ValueError, EOFError):
+        raise Fatal(
+            f"{path} is not {model.vector_size} dimensions in word2vec's binary format; --full takes 300"
+        ) from None
+
+
+def _train(sentences: list[list[str]], words: list[str], size: Size, given: Path | None, saved: Path) -> None:
+    options = {"window": WINDOW, "min_count": _LEAST_COUNT, "ns_exponent": NOISE_POWER, "negative": 10}
+    model = Word2Vec(vector_size=size.dimensions, sg=0, alpha=0.05, workers=1, **options)  # one worker repeats exactly
+    model.build_vocab(sentences)
+    if given:
+        _take_over(model, given)
+    epochs = max(size.epochs, min(math.ceil(_LEAST_READ / model.corpus_total_words), _MOST_EPOCHS))
+    model.train(sentences, total_examples=len(sentences), epochs=epochs)
+    rows = [model.wv.key_to_index[word] for word in words]
+    save_file({"input": model.wv.vectors[rows], "output": model.syn1neg[rows]}, saved.with_suffix(".part"))
+    saved.with_suffix(".part").replace(saved)
+
+
+def space(study: Study, size: Size) -> Space:
+    """CBOW, trained once for all the experiments that ask for it."""
+    posts, given = _posts(study), study.inputs.vectors
+    sentences = [words_of(post) for post in dict.fromkeys(posts)]
+    counts = Counter(word for sentence in sentences for word in sentence)
+    words = [word for word, count in counts.most_common() if count >= _LEAST_COUNT]
+    if not words:
+        raise Fatal(f"too few posts: no word occurs {_LEAST_COUNT} times")
+    saved = study.folder.parent / f"vectors-{digest(sentences, repr(size), given and file_digest(given))}.safetensors"
+    if not saved.exists():
+        _train(sentences, words, size, given, saved)
+    return Space(words, **load_file(saved), counts=counts)
+
+
+def wiegand(study: Study, name: str) -> list[tuple[str, str]]:
+    """Each entry's word, without its part of speech, and its label or score."""
+    rows = corpora.rows(study.corpus("lexicons") / name, ["entry", "value"], "\t")
+    return [(re.sub(r"_[a-z]+$", "", row["entry"]).lower(), row["value"]) for row in rows]
+
+
+def seeds(study: Study) -> dict[str, bool]:
+    """Whether each is abusive. A user's own all are."""
+    if not (path := study.inputs.seeds):
+        entries = wiegand(study, "baseLexicon.txt")
+        abusive = {word for word, label in entries if label == "TRUE"}
+        return {word: word in abusive for word, _ in entries}
+    lines = [(line, words_of(text)) for line, text in _lines(path, study, "lines")]
+    if several := [line for line, words in lines if len(words) > 1]:
+        raise Fatal(f"{path}, line {several[0]}: a line must hold one word")
+    return {word: True for _, words in lines for word in words if word not in ("word", "words", "seed", "seeds")}
+
+
+def seed_rows(known: Space, labels: dict[str, bool]) -> tuple[list[int], list[int]]:
+    """The rows of abusive words, and of others. Where no seed is civil, all other words stand in."""
+    abusive, civil = ([row for row, word in enumerate(known.words) if labels.get(word) is own] for own in (True, False))
+    civil = civil or [row for row, word in enumerate(known.words) if word not in labels]
+    if len(abusive) < _FEWEST_SEEDS or not civil:
+        raise Fatal(f"the posts must hold {_FEWEST_SEEDS} seeds and other words, each at least {_LEAST_COUNT} times")
+    return abusive, civil
