@@ -14,7 +14,8 @@ from tonedown.cli import show
 from tonedown.cli.main import app
 from tonedown.local.child import HOST, free_port, listening
 
-COMMANDS = "demo,up,worker,send,tail,check,doctor,status,train,evaluate,bench,topics create,models build,dead replay"
+COMMANDS = "demo,up,worker,send,tail,check,doctor,status,train,evaluate,reproduce,bench"
+SUBCOMMANDS = "topics create,models build,dead replay"
 ESCAPES = "\x1b]0;title\x07 \x9b2J \u202e [bold]idiot"
 
 
@@ -23,7 +24,7 @@ def addresses(kafka):
     return {"brokers": f"{HOST}:{kafka}", "triton_url": f"{HOST}:{free_port()}", "redis_url": redis}
 
 
-@pytest.mark.parametrize("command", COMMANDS.split(","))
+@pytest.mark.parametrize("command", f"{COMMANDS},{SUBCOMMANDS}".split(","))
 def test_every_command_has_help(command):
     done = CliRunner().invoke(app, [*command.split(), "--help"])
     assert done.exit_code == 0 and "Usage:" in done.output

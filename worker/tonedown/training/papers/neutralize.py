@@ -82,9 +82,9 @@ def _untrained(name: str, size: Size, rows: list[_Row]) -> Network:
     bert = pretrained(BertModel, size.encoder, None, add_pooling_layer=False, use_safetensors=True)
     bert.config.hidden_dropout_prob = bert.config.attention_probs_dropout_prob = 0.0  # slow on a CPU
     counts = Counter(token for _, target in rows for token in target[1:])
-    config = {"format": FORMAT, "modular": name == "modular", "hidden": size.hidden, "dropout": size.dropout}
-    config |= {"bert": bert.config.to_diff_dict(), "writable": [t for t, _ in counts.most_common(size.writable)]}
-    network = Network(config)
+    shape = {"format": FORMAT, "modular": name == "modular", "hidden": size.hidden, "dropout": size.dropout}
+    writable = [token for token, _ in counts.most_common(size.writable)]
+    network = Network({**shape, "bert": bert.config.to_diff_dict(), "writable": writable})
     network.bert.load_state_dict(bert.state_dict())
     network.bert.get_input_embeddings().requires_grad_(False)
     return network.to(loop.device()).train()

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from pathlib import Path
+from typing import Any
 
 from transformers import AutoTokenizer
 
@@ -17,7 +18,7 @@ class Leg:
 
     def __init__(self, folder: Path, device: str, precision: str) -> None:
         self._model, self.precision = generator.translator(folder, device, precision)
-        self._tokenizer = AutoTokenizer.from_pretrained(folder / "tokenizer")
+        self._tokenizer: Any = AutoTokenizer.from_pretrained(folder / "tokenizer")
 
     def __call__(self, prompt: str, texts: Sequence[str], beams: int = 1) -> list[list[str]]:
         own = self._tokenizer
