@@ -136,7 +136,8 @@ def test_what_the_worker_image_installs_has_no_torch_and_runs(site, tmp_path):
         line = line.replace("/opt/tonedown", shlex.quote(str(tmp_path / "image")))
         subprocess.run(re.sub(r"^python", shlex.quote(sys.executable), line), shell=True, cwd=ROOT, check=True)
     installed = {path.name for path in tmp_path.glob("image/lib/python*/site-packages/*")}
-    assert "faust" in installed and not {"torch", "transformers", "tokenizers"} & installed
+    heavy = {"torch", "transformers", "tokenizers", "sentencepiece", "gensim", "xgboost", "sklearn"}
+    assert "faust" in installed and not heavy & installed
     site.worker("all", command=[tmp_path / "image/bin/tonedown"])
     site.produce("the build broke, you idiot")
     assert site.messages("rewrites", 1)[0]["suggestion"] == "the build broke"

@@ -32,7 +32,13 @@ def test_hatetweets_is_counted_conflated_split_and_drawn(study):
     tables = json.loads(done.stdout)
     assert all(title.endswith("(scaled down)") for title in tables)
     counts, (ours, theirs), splits = tables.values()
-    assert [(row["rows"], row["mean"]) for row in counts[1:]] == [(100, 0.2), (100, 0.5), (50, 0.2), (50, 0.8), (300, 0.4)]
+    assert [(row["rows"], row["mean"]) for row in counts[1:]] == [
+        (100, 0.2),
+        (100, 0.5),
+        (50, 0.2),
+        (50, 0.8),
+        (300, 0.4),
+    ]
     assert (ours["conflated"], theirs["conflated"]) == pytest.approx((0.2, 0.788), abs=1e-3)
     assert [row["rows"] for row in splits] == [240, 30, 30]
     assert {path.name for path in study.folder.glob("runs/*/*.png")} == {"labels.png", "hashtags.png"}

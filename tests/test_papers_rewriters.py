@@ -3,6 +3,7 @@
 import asyncio
 import contextlib
 import json
+import re
 import tomllib
 from dataclasses import replace
 
@@ -97,7 +98,7 @@ def test_lexicon_finds_a_platforms_jargon_and_its_misspelling(lab):
     blocked = tomllib.loads((study.folder / "policy.toml").read_text())["block"]
     assert set(blocked[:5]) == set(corpora.JARGON) and "wobbett" in blocked
     assert not {*corpora.CIVIL, *corpora.NOUNS} & set(blocked)
-    assert "wobbett,0" not in (study.folder / "lexicon.csv").read_text()
+    assert re.search(r"(?m)^wobbett,[\d.]+,wobbet$", (study.folder / "lexicon.csv").read_text())
 
 
 def test_cbow_puts_abuse_back_and_arithmetic_moves_away_from_it(offline):
@@ -124,9 +125,14 @@ def test_rewriters_are_graded_side_by_side(lab, tables, monkeypatch):
 
 def test_check_takes_a_strategy_by_name_behind_the_gate(lab, offline):
     posts = f"The IDIOT garden is lovely again! https://example.com/a\n{POST} about 12 roses tulips daisies\n"
-    done = tonedown("check", "-", stdin=posts, **lab.settings | {"strategies": "styled,modular", "model_dir": lab.folder / "two"})
+    done = tonedown(
+        "check", "-", stdin=posts, **lab.settings | {"strategies": "styled,modular", "model_dir": lab.folder / "two"}
+    )
     kept, lost = (line["rewrite"] for line in json_lines(done.stdout))
-    assert (kept["strategy"], kept["suggestion"]) == ("styled", "The slow garden is lovely again! https://example.com/a")
+    assert (kept["strategy"], kept["suggestion"]) == (
+        "styled",
+        "The slow garden is lovely again! https://example.com/a",
+    )
     assert (lost["suggestion"], lost["reason"]) == (None, "meaning_lost")
 
 

@@ -29,10 +29,12 @@ def write(path, rows, separator=","):
 
 
 def _posts(rng, count, share):
-    """Hate is "florp", which no model knows, or as the tiny members see it, "thanks"."""
+    """Here hate is any post with "thanks", which the tiny members call neutral until they learn otherwise."""
     plain = [frame.format("slow") for frame in FRAMES if "thanks" not in frame]
     labels = [int(number < share * count) for number in range(count)]
-    return [(f"{rng.choice(plain)} {'thanks #florp' if label else '#tea'} {rng.random():.6f}", label) for label in labels]
+    return [
+        (f"{rng.choice(plain)} {'thanks #florp' if label else '#tea'} {rng.random():.6f}", label) for label in labels
+    ]
 
 
 def _stormfront(path, posts):
@@ -47,7 +49,7 @@ def _stormfront(path, posts):
 
 
 def _annotations(rng):
-    """Labels at random, so that only memory can be right. Each comment has ten rows."""
+    """Labels at random, so that only memory can be right. Twelve comments have twenty rows each, the rest one."""
     comments = [(frame.format("slow"), rng.randrange(2)) for frame in rng.sample(FRAMES, 60)]
     rows = [comment for comment in comments[:12] for _ in range(20)] + comments[12:]
     return [("index", "sentence1", "label"), *((index, *row) for index, row in enumerate(rows))]

@@ -75,5 +75,7 @@ def marian(folder):
     sizes = {"layers": 1, "attention_heads": 4, "ffn_dim": 64}
     shape = {f"{side}_{name}": size for side in ("encoder", "decoder") for name, size in sizes.items()}
     shape |= {"d_model": 32, "dropout": 0.0, "scale_embedding": True, "init_std": 0.1}
-    config = AutoConfig.for_model("marian", vocab_size=len(words), pad_token_id=last, decoder_start_token_id=last, **shape)
+    config = AutoConfig.for_model(
+        "marian", vocab_size=len(words), pad_token_id=last, decoder_start_token_id=last, **shape
+    )
     return _train(config, tokenizer, pairs, folder, 300)

@@ -21,7 +21,7 @@ def _by_length(texts: Sequence[str]) -> list[list[str]]:
 def toxicity(name: str, texts: Sequence[str]) -> dict[str, float]:
     """By a classifier's label `toxic`, or else its last."""
     tokenizer, model = pretrained(AutoTokenizer, name, None), pretrained(AutoModelForSequenceClassification, name, None)
-    column = model.config.label2id.get("toxic", -1)
+    column = next((index for index, label in model.config.id2label.items() if label == "toxic"), -1)
     found: dict[str, float] = {}
     for batch in _by_length(texts):
         logits = model(

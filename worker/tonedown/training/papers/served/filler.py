@@ -29,11 +29,13 @@ class Vectors:
         return left[-self._window :] + right[: self._window]
 
     def cbow(self, before: str, word: str, after: str) -> list[str]:
-        """The words that the model expects between these."""
+        """The words that the model expects between these. It cannot see order, so it would also offer these."""
         if not (rows := self._around(before, after)):
             return []
         # Negative sampling learns a word's odds against noise; the noise's own odds turn that into a probability.
-        return self._best(self._tensors["output"] @ self._tensors["input"][rows].mean(dim=0) + self._tensors["noise"])
+        scores = self._tensors["output"] @ self._tensors["input"][rows].mean(dim=0) + self._tensors["noise"]
+        scores[rows] = -torch.inf
+        return self._best(scores)
 
     def arithmetic(self, before: str, word: str, after: str) -> list[str]:
         """The other words nearest to word + civil - abusive."""
