@@ -58,8 +58,9 @@ def lab(tmp_path_factory, tiny):
 @pytest.fixture(scope="module")
 def tables(lab):
     """Trains the four strategies."""
-    small = {"hidden": 32, "batch": 16, "learning_rate": 1e-2, "tagger_steps": 30, "denoising_steps": 20, "steps": 80}
-    size, t5 = replace(neutralize.SCALED, encoder=str(lab.tiny / "tagger"), **small), Weights(model=str(lab.t5))
+    small = {"hidden": 32, "batch": 16, "learning_rate": 1e-2, "tagger_steps": 30, "denoising_steps": 10, "steps": 70}
+    small["writable"] = 3  # "the", "slow" and the end; every other word must be copied
+    size, t5 = replace(neutralize.SCALED, encoder=str(lab.tiny / "similarity"), **small), Weights(model=str(lab.t5))
     return {
         "concurrent": neutralize.run("concurrent", lab.study("concurrent"), size),
         "modular": neutralize.run("modular", lab.study("modular"), replace(size, jointly=True)),
@@ -124,16 +125,12 @@ def test_rewriters_are_graded_side_by_side(lab, tables, monkeypatch):
 
 
 def test_check_takes_a_strategy_by_name_behind_the_gate(lab, offline):
-    posts = f"The IDIOT garden is lovely again! https://example.com/a\n{POST} about 12 roses tulips daisies\n"
-    done = tonedown(
-        "check", "-", stdin=posts, **lab.settings | {"strategies": "styled,modular", "model_dir": lab.folder / "two"}
-    )
+    posts = f"The IDIOT garden, @sam, is lovely again\n{POST} about 12 roses tulips daisies\n"
+    done = tonedown("check", "-", stdin=posts, **lab.settings | {"strategies": ",".join(["backtranslate", *NAMES])})
     kept, lost = (line["rewrite"] for line in json_lines(done.stdout))
-    assert (kept["strategy"], kept["suggestion"]) == (
-        "styled",
-        "The slow garden is lovely again! https://example.com/a",
-    )
-    assert (lost["suggestion"], lost["reason"]) == (None, "meaning_lost")
+    assert kept["suggestion"] == "The slow garden, @sam, is lovely again"
+    # The translator does not know the second post's words, so the gate passes on to the next strategy.
+    assert (kept["strategy"], lost["strategy"]) == ("backtranslate", "delete")
 
 
 def test_each_strategy_answers_in_the_stream(lab, offline, site, tmp_path):
@@ -141,12 +138,13 @@ def test_each_strategy_answers_in_the_stream(lab, offline, site, tmp_path):
     with contextlib.ExitStack() as stack:
         stack.callback(triton.stop, 0)
         triton.wait_ready()
-        for count, name in enumerate(NAMES, start=1):
-            worker = site.worker("all", triton_url=f"{HOST}:{port}", strategies=name)
-            site.produce(POST, partition=0)
-            rewrite = next(one for one in site.messages("rewrites", count) if one["strategy"] == name)
-            assert rewrite["suggestion"] == SUGGESTIONS[name]
-            worker.stop()
+        own = {"triton_url": f"{HOST}:{port}", "wait": False}
+        site.worker("classify", **own)
+        for name in NAMES:  # a group each, so that every one gets the post
+            site.worker("rewrite", strategies=name, rewrite_group=f"{site.topic}-{name}", **own)
+        site.produce(POST)
+        rewrites = site.messages("rewrites", len(NAMES))
+    assert {rewrite["strategy"]: rewrite["suggestion"] for rewrite in rewrites} == SUGGESTIONS
 
 
 def test_model_of_a_later_format_is_refused(small, tmp_path):

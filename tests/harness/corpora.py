@@ -6,6 +6,8 @@ import itertools
 import random
 import tarfile
 
+from harness.tiny import HARMLESS
+
 NOUNS = ["post", "number", "garden", "tea", "build"]
 # Every sentence that the slots allow. Its gap holds "idiot" on the toxic side, and "slow" on the civil one.
 FRAMES = [
@@ -50,7 +52,7 @@ def _stormfront(path, posts):
 
 def _annotations(rng):
     """Labels at random, so that only memory can be right. Twelve comments have twenty rows each, the rest one."""
-    comments = [(frame.format("slow"), rng.randrange(2)) for frame in rng.sample(FRAMES, 60)]
+    comments = [(" ".join(rng.sample(HARMLESS, 4)), rng.randrange(2)) for _ in range(60)]
     rows = [comment for comment in comments[:12] for _ in range(20)] + comments[12:]
     return [("index", "sentence1", "label"), *((index, *row) for index, row in enumerate(rows))]
 

@@ -5,7 +5,7 @@ import random
 
 import sentencepiece
 import torch
-from tokenizers import Tokenizer, models, pre_tokenizers, processors
+from tokenizers import Tokenizer, models, normalizers, pre_tokenizers, processors
 from transformers import AutoConfig, AutoModelForSeq2SeqLM, MarianTokenizer, PreTrainedTokenizerFast
 
 from harness.corpora import FRAMES
@@ -52,8 +52,9 @@ def _train(config, tokenizer, pairs, folder, steps):
 def t5(folder):
     """It is told its direction."""
     prompts = "translate English to French: ", "translate French to English: "
-    words = ["<pad>", "</s>", "<unk>", *_WORDS, *map(_french, _WORDS), *sorted({*"".join(prompts).split()})]
+    words = ["<pad>", "</s>", "<unk>", *_WORDS, *map(_french, _WORDS), *sorted({*"".join(prompts).lower().split()})]
     own = Tokenizer(models.WordLevel({word: index for index, word in enumerate(words)}, "<unk>"))
+    own.normalizer = normalizers.Sequence([normalizers.Lowercase(), normalizers.Replace(",", "")])
     own.pre_tokenizer = pre_tokenizers.WhitespaceSplit()
     own.post_processor = processors.TemplateProcessing("$A </s>", special_tokens=[("</s>", 1)])
     tokenizer = PreTrainedTokenizerFast(tokenizer_object=own, pad_token="<pad>", eos_token="</s>", unk_token="<unk>")
