@@ -28,10 +28,13 @@ class Entry(NamedTuple):
 
 
 def polarities(known: Space, seeds: dict[str, bool]) -> dict[str, float]:
+    """Civil seeds are unpleasant words, so all other words count as civil too, with the same weight in all."""
     abusive, civil = vectors.seed_rows(known, seeds)
+    others = [row for row, word in enumerate(known.words) if word not in seeds] or civil
+    weights = [1.0] * len(abusive) + [len(abusive) / len(rows) / 2 for rows in (civil, others) for _ in rows]
     units: Any = known.units
-    model = LogisticRegression(class_weight="balanced", max_iter=1_000)
-    model.fit(units[abusive + civil], [True] * len(abusive) + [False] * len(civil))
+    model = LogisticRegression(max_iter=1_000)
+    model.fit(units[abusive + civil + others], [True] * len(abusive) + [False] * len(civil + others), weights)
     return dict(zip(known.words, model.decision_function(units).tolist(), strict=True))
 
 
