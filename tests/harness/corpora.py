@@ -54,7 +54,7 @@ def _annotations(rng):
     """Labels at random, so that only memory can be right. Twelve comments have twenty rows each, the rest one."""
     comments = [(" ".join(rng.sample(HARMLESS, 4)), rng.randrange(2)) for _ in range(60)]
     rows = [comment for comment in comments[:12] for _ in range(20)] + comments[12:]
-    return [("index", "sentence1", "label"), *((index, *row) for index, row in enumerate(rows))]
+    return [("index", "sentence1", "label"), *((comments.index(row), *row) for row in rows)]
 
 
 def make(folder):

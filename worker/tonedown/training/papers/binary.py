@@ -46,9 +46,8 @@ def annotation_rows(folder: Path, threshold: float = 0) -> list[Row]:
         table = parquet.read_table(folder / _ALL_ANNOTATIONS, columns=["text", "hate_speech_score"])
         return [Row(row["text"], int(row["hate_speech_score"] > threshold)) for row in table.to_pylist()]
     sampled = (row for path in sorted(folder.glob("annotation_rows_*.tsv")) for row in corpora.rows(path))
-    # The samples were drawn separately, so some rows are in more than one.
-    if found := {row["index"]: Row(row["sentence1"], int(row["label"])) for row in sampled}:
-        return list(found.values())
+    if found := [Row(row["sentence1"], int(row["label"])) for row in sampled]:
+        return found
     raise Fatal(f"{folder} needs {_ALL_ANNOTATIONS}, or samples of it named annotation_rows_*.tsv")
 
 
