@@ -8,6 +8,7 @@ import tomllib
 from dataclasses import replace
 
 import pytest
+from gensim.models import KeyedVectors
 from harness import corpora, translators
 from harness.site import json_lines, tonedown
 
@@ -100,6 +101,17 @@ def test_lexicon_finds_a_platforms_jargon_and_its_misspelling(lab):
     assert set(blocked[:5]) == set(corpora.JARGON) and "wobbett" in blocked
     assert not {*corpora.CIVIL, *corpora.NOUNS} & set(blocked)
     assert re.search(r"(?m)^wobbett,[\d.]+,wobbet$", (study.folder / "lexicon.csv").read_text())
+
+
+def test_given_vectors_are_kept_and_others_are_learned(lab, tmp_path):
+    given = KeyedVectors(WORDS.dimensions)
+    given.add_vectors(["florper"], [own := list(range(WORDS.dimensions))])
+    given.save_word2vec_format(str(tmp_path / "given.bin"), binary=True)
+    study = lab.study("given", lab.forum._replace(vectors=tmp_path / "given.bin"))
+    space = vectors.space(study, WORDS)
+    assert space.input[space.words.index("florper")].tolist() == own and "snarfle" in space.words
+    with pytest.raises(Fatal, match="has 16 dimensions, not 8"):
+        vectors.space(study, replace(WORDS, dimensions=8))
 
 
 def test_cbow_puts_abuse_back_and_arithmetic_moves_away_from_it(offline):

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy
-from gensim.models import Word2Vec
+from gensim.models import KeyedVectors, Word2Vec
 from safetensors.numpy import load_file, save_file
 
 from tonedown import files
@@ -74,13 +74,16 @@ def _posts(study: Study) -> list[str]:
 
 def _take_over(model: Any, path: Path) -> None:
     """Words that the file has keep its vectors. Training then learns the other words and the output layer."""
-    model.wv.vectors_lockf = numpy.ones(len(model.wv), dtype=numpy.float32)
     try:
-        model.wv.intersect_word2vec_format(str(path), lockf=0.0, binary=True)
+        given = KeyedVectors.load_word2vec_format(str(path), binary=True)
     except (ValueError, EOFError):
-        raise Fatal(
-            f"{path} is not {model.vector_size} dimensions in word2vec's binary format; --full takes 300"
-        ) from None
+        raise Fatal(f"{path} is not in word2vec's binary format") from None
+    if given.vector_size != model.vector_size:
+        raise Fatal(f"{path} has {given.vector_size} dimensions, not {model.vector_size}; --full takes 300")
+    model.wv.vectors_lockf = numpy.ones(len(model.wv), dtype=numpy.float32)
+    for word, row in model.wv.key_to_index.items():
+        if word in given:
+            model.wv.vectors[row], model.wv.vectors_lockf[row] = given[word], 0
 
 
 def _train(sentences: list[list[str]], words: list[str], size: Size, given: Path | None, saved: Path) -> None:
