@@ -2,6 +2,7 @@
 
 import json
 import shutil
+import warnings
 from pathlib import Path
 from typing import Any
 
@@ -33,6 +34,8 @@ def _merged(auto: Any, weights: Weights, **options: Any) -> Any:
     if weights.adapter:
         from peft import PeftModel
 
+        # Flan-T5's embeddings were never tied, though transformers marks every T5's so.
+        warnings.filterwarnings("ignore", "Input and output embeddings are no longer tied")
         return PeftModel.from_pretrained(model, str(weights.adapter), torch_device="cpu").merge_and_unload()
     if any("classifier" in name or "score" in name for name in report["missing_keys"]):
         raise Fatal(f"{weights.model} has no trained classifier head, so it needs an adapter")
