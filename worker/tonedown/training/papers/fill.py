@@ -36,7 +36,7 @@ def _gaps(text: str) -> list[_Gap]:
 def _published(study: Study, size: Size) -> Vectors:
     seeds = vectors.seeds(study)
     known = vectors.space(study, size)
-    (abusive, civil), units = vectors.seed_rows(known, seeds), torch.tensor(known.units)
+    (abusive, civil, _), units = vectors.seed_rows(known, seeds), torch.tensor(known.units)
     tensors = {
         "input": torch.tensor(known.input),
         "output": torch.tensor(known.output),

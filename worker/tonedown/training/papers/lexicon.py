@@ -29,8 +29,7 @@ class Entry(NamedTuple):
 
 def polarities(known: Space, seeds: dict[str, bool]) -> dict[str, float]:
     """Civil seeds are unpleasant words, so all other words count as civil too, with the same weight in all."""
-    abusive, civil = vectors.seed_rows(known, seeds)
-    others = [row for row, word in enumerate(known.words) if word not in seeds] or civil
+    abusive, civil, others = vectors.seed_rows(known, seeds)
     weights = [1.0] * len(abusive) + [len(abusive) / len(rows) / 2 for rows in (civil, others) for _ in rows]
     units: Any = known.units
     model = LogisticRegression(max_iter=1_000)

@@ -131,10 +131,10 @@ def seeds(study: Study) -> dict[str, bool]:
     return {word: True for _, words in lines for word in words if word not in ("word", "words", "seed", "seeds")}
 
 
-def seed_rows(known: Space, labels: dict[str, bool]) -> tuple[list[int], list[int]]:
-    """The rows of abusive words, and of others. Where no seed is civil, all other words stand in."""
+def seed_rows(known: Space, labels: dict[str, bool]) -> tuple[list[int], list[int], list[int]]:
+    """The rows of abusive seeds, civil seeds and other words. Either of the last two stands in for an empty one."""
     abusive, civil = ([row for row, word in enumerate(known.words) if labels.get(word) is own] for own in (True, False))
-    civil = civil or [row for row, word in enumerate(known.words) if word not in labels]
-    if len(abusive) < _FEWEST_SEEDS or not civil:
+    others = [row for row, word in enumerate(known.words) if word not in labels]
+    if len(abusive) < _FEWEST_SEEDS or not (civil or others):
         raise Fatal(f"the posts must hold {_FEWEST_SEEDS} seeds and other words, each at least {_LEAST_COUNT} times")
-    return abusive, civil
+    return abusive, civil or others, others or civil
