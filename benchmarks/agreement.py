@@ -5,13 +5,15 @@ from statistics import fmean
 
 import traffic
 
-from tonedown.cli import show
+from tonedown.app import show
+from tonedown.contract.settings import Settings
 from tonedown.detect.detector import Detector
 from tonedown.detect.ensemble import Ensemble
-from tonedown.evaluation.scoring import judge
-from tonedown.offline import Offline
-from tonedown.settings import Settings
-from tonedown.training import corpora
+from tonedown.english import ENGLISH
+from tonedown.serving.offline import Offline
+from tonedown_lab.corpora import loaders
+from tonedown_lab.corpora.example import HATE
+from tonedown_lab.evaluation.scoring import judge
 
 _EACH, _ALONE = 500, 150
 
@@ -19,7 +21,7 @@ _EACH, _ALONE = 500, 150
 def main() -> None:
     data, settings = traffic.data_folder(__doc__), Settings()
     served, exact = Offline(settings, rewrites=False), Offline(Settings(precision="fp32"), rewrites=False)
-    hard = [example for example in corpora.load("measuring_hate_speech", data) if example.split == "test"]
+    hard = [example for example in loaders.load("measuring_hate_speech", data) if example.split == "test"]
     rows = []
     for name, texts in {"mixed": traffic.mixed(data), "Measuring Hate Speech": (e.text for e in hard)}.items():
         sample = list(islice(texts, _EACH))
@@ -29,10 +31,12 @@ def main() -> None:
         same = fmean(a.decision == b.decision for a, b in zip(ours, theirs, strict=True))
         rows.append({"posts": name, "same decision as fp32": same, "largest change from batch mates": max(moved)})
     show.table("the served engine", rows)
-    hateful = [example.text for example in hard if example.classes == corpora.HATE]
-    cascade = Detector(Ensemble(served.models, settings.cascade_threshold), served.detector.policy)
+    hateful = [example.text for example in hard if example.classes == HATE]
+    cascade = Detector(Ensemble(served.models, ENGLISH, settings.cascade_threshold), served.detector.rules)
     detectors = {"both members": served.detector, "cascade": cascade}
-    recall = {name: fmean(j.label == "hate" for j in judge(own, hateful, name)) for name, own in detectors.items()}
+    recall = {
+        name: fmean(j.label == "hate" for j in judge(detector, hateful, name)) for name, detector in detectors.items()
+    }
     show.table("hate recall on Measuring Hate Speech", [recall])
 
 

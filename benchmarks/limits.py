@@ -6,14 +6,16 @@ import time
 from collections.abc import Callable, Sequence
 from functools import partial
 
-from tonedown.cli import show
+from tonedown.app import show
+from tonedown.contract.errors import BadRecord
+from tonedown.contract.policy import Policy
+from tonedown.contract.settings import Settings
 from tonedown.detect.detector import Detector
-from tonedown.detect.policy import Policy
+from tonedown.detect.rules import Rules
 from tonedown.detect.scores import MemberScores, class_scores
-from tonedown.errors import BadRecord
-from tonedown.files import Row
-from tonedown.posts import parse
-from tonedown.settings import Settings
+from tonedown.english import ENGLISH
+from tonedown.formats.files import Row
+from tonedown.formats.posts import PostReader
 
 _UNITS = [
     "The beans grow. ",
@@ -56,13 +58,14 @@ def _milliseconds(action: Callable[[], object]) -> float:
 
 
 def main() -> None:
-    detector, rows = Detector(_NoModels(), Policy(block=["cheap pills"])), []
+    detector, rows = Detector(_NoModels(), Rules(Policy(block=["cheap pills"]), ENGLISH)), []
     for unit in _UNITS:
         texts = [(unit * size)[:size] for size in (4_000, 40_000)]
         short, long = (_milliseconds(lambda text=text: asyncio.run(detector.judge([text]))) for text in texts)
         rows.append({"repeated": ascii(unit), "ms at 4,000": short, "ms at 40,000": long, "ratio": long / short})
     show.table("cleaning, language, terms and windows", rows)
-    refusals = {name: _milliseconds(partial(parse, Row(1, 0, value), Settings())) for name, value in _REFUSED.items()}
+    reader = PostReader(Settings())
+    refusals = {name: _milliseconds(partial(reader.read, Row(1, 0, value))) for name, value in _REFUSED.items()}
     show.table("ms to refuse", [refusals])
 
 

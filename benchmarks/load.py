@@ -11,12 +11,12 @@ from statistics import median
 import traffic
 from matplotlib.figure import Figure
 
-from tonedown.bench.load import offer
-from tonedown.bench.report import latency
-from tonedown.cli import show
-from tonedown.clients.follow import follow
-from tonedown.local import stack
-from tonedown.settings import Settings
+from tonedown.adapters.kafka.follow import follow
+from tonedown.app import show
+from tonedown.app.bench.load import offer
+from tonedown.app.bench.report import latency
+from tonedown.app.local import stack
+from tonedown.contract.settings import Settings
 
 _SHARES = (0.1, 0.3, 0.5, 0.7, 0.9)
 _SECONDS, _POSTS, _REWRITES = 6, 1_000, 192
@@ -47,17 +47,19 @@ def _draw(rows: list[dict[str, float]]) -> None:
 def main() -> None:
     data = traffic.data_folder(__doc__)
     source = traffic.mixed(data)
-    with stack.temporary(Settings(), roles=("classify",)) as (own, _), tempfile.TemporaryDirectory() as folder:
-        full = median([_POSTS / asyncio.run(offer(own, list(islice(source, _POSTS)))).seconds for _ in range(4)][1:])
+    with stack.temporary(Settings(), roles=("classify",)) as (settings, _), tempfile.TemporaryDirectory() as folder:
+        full = median(
+            [_POSTS / asyncio.run(offer(settings, list(islice(source, _POSTS)))).seconds for _ in range(4)][1:]
+        )
         rows = []
         for rate in (share * full for share in _SHARES):
-            runs = [latency(own, list(islice(source, round(rate * _SECONDS))), rate) for _ in range(3)]
+            runs = [latency(settings, list(islice(source, round(rate * _SECONDS))), rate) for _ in range(3)]
             rows.append({name: median(run[name] for run in runs) for name in runs[0]})
         show.table(f"latency; full load is {full:.0f} posts a second", rows)
         _draw(rows)
-        worker = stack.worker("rewrite", "rewrite", Path(folder), stack.variables(own))
+        worker = stack.worker("rewrite", "rewrite", Path(folder), stack.variables(settings))
         try:
-            rewrites = median(asyncio.run(_rewrite_rates(own)))
+            rewrites = median(asyncio.run(_rewrite_rates(settings)))
         finally:
             worker.stop()
     show.table("posts a second", [{"classify": full, "rewrite": rewrites, "ratio": rewrites / full}])

@@ -14,15 +14,16 @@ import torch
 import traffic
 import transformers
 
-from tonedown.bench.load import offer
-from tonedown.cli import show
-from tonedown.detect.clean import clean
-from tonedown.detect.windows import windows
-from tonedown.local import stack
-from tonedown.serving import int8, repository
-from tonedown.serving.engine import Engine
+from tonedown.app import show
+from tonedown.app.bench.load import offer
+from tonedown.app.local import stack
+from tonedown.contract.settings import Settings
+from tonedown.english import ENGLISH
+from tonedown.serving import repository
+from tonedown.serving.engines import int8
+from tonedown.serving.engines.engine import Engine
 from tonedown.serving.load import load_engine
-from tonedown.settings import Settings
+from tonedown.text.windows import windows
 
 _ROUNDS, _POSTS, _PEER_POSTS = 3, 1_500, 160
 _BATCH_SIZES = (1, 8, 32)
@@ -60,7 +61,7 @@ def _for_the_library(built: Path, scratch: Path) -> str:
 
 def _operations(engines: list[Engine], texts: list[str]) -> float:
     """A post's multiplications and additions in linear layers. The last layer needs keys and values alone."""
-    tokens = fmean(sum(map(len, engines[0].tokens(windows(clean(text))))) for text in texts)
+    tokens = fmean(sum(map(len, engines[0].tokens(windows(ENGLISH.clean(text))))) for text in texts)
     total = 0.0
     for engine in engines:
         width, inner, layers = (engine.config[n] for n in ("hidden_size", "intermediate_size", "num_hidden_layers"))
@@ -92,7 +93,7 @@ def main() -> None:
         return [engine.run(cut[start : start + 256]) for start in range(0, len(cut), 256) for engine in engines]
 
     def bare_rate(texts: list[str]) -> float:
-        cut = [window for text in texts for window in windows(clean(text))]
+        cut = [window for text in texts for window in windows(ENGLISH.clean(text))]
         return _rate(bare, cut) * len(texts) / len(cut)
 
     systems: dict[str, Callable[[list[str]], float]] = {}
@@ -103,8 +104,8 @@ def main() -> None:
     with contextlib.ExitStack() as stacks:
         systems["bare engine"] = bare_rate
         for name, cascade in {"Kafka to Kafka": False, "Kafka to Kafka, cascade": True}.items():
-            own, _ = stacks.enter_context(stack.temporary(Settings(cascade=cascade), roles=("classify",)))
-            systems[name] = partial(_streamed, own)
+            settings, _ = stacks.enter_context(stack.temporary(Settings(cascade=cascade), roles=("classify",)))
+            systems[name] = partial(_streamed, settings)
         for run_once in list(systems.values())[2:]:
             run_once(warm_up)
         taken = [{name: run_once(texts) for name, run_once in systems.items()} for texts in rounds]

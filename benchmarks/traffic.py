@@ -5,9 +5,10 @@ import random
 from collections.abc import Iterator
 from pathlib import Path
 
-from tonedown.detect.clean import clean
-from tonedown.settings import Settings
-from tonedown.training import corpora, download, written
+from tonedown.contract.settings import Settings
+from tonedown.english import ENGLISH
+from tonedown_lab.corpora import download, loaders, patterns
+from tonedown_lab.corpora.example import ABUSIVE
 
 _ABUSIVE = ("paradetox", "measuring_hate_speech")
 
@@ -20,9 +21,9 @@ def data_folder(about: str | None) -> Path:
 
 
 def _held_out(data: Path, names: tuple[str, ...], abusive: bool, rng: random.Random) -> list[str]:
-    examples = (e for name in names for e in corpora.load(name, data) if e.split != "train")
-    texts = (written.with_names(e.text, rng) for e in examples if (e.classes <= corpora.ABUSIVE) == abusive)
-    distinct = list({clean(text): text for text in texts}.values())
+    examples = (e for name in names for e in loaders.load(name, data) if e.split != "train")
+    texts = (patterns.with_names(e.text, rng) for e in examples if (e.classes <= ABUSIVE) == abusive)
+    distinct = list({ENGLISH.clean(text): text for text in texts}.values())
     return rng.sample(distinct, len(distinct))
 
 

@@ -12,12 +12,12 @@ from statistics import median
 import psutil
 import traffic
 
-from tonedown.bench.load import offer
-from tonedown.bench.report import cpu_seconds, text_stages
-from tonedown.cli import show
-from tonedown.local import stack
-from tonedown.local.child import Child
-from tonedown.settings import Settings
+from tonedown.app import show
+from tonedown.app.bench.load import offer
+from tonedown.app.bench.report import cpu_seconds, text_stages
+from tonedown.app.local import stack
+from tonedown.app.local.child import Child
+from tonedown.contract.settings import Settings
 
 _DISTINCT, _LAPS = 2_000, 10
 
@@ -36,18 +36,18 @@ def _measure(name: str, settings: Settings, children: Sequence[Child], texts: li
 
 def main() -> None:
     texts = list(islice(traffic.mixed(traffic.data_folder(__doc__)), _DISTINCT)) * _LAPS
-    with stack.temporary(Settings(), roles=()) as (own, _), tempfile.TemporaryDirectory() as scratch:
+    with stack.temporary(Settings(), roles=()) as (settings, _), tempfile.TemporaryDirectory() as scratch:
         script = Path(__file__).with_name("pass_through.py")
-        command = [sys.executable, script, own.brokers, own.topic, own.moderated_topic]
+        command = [sys.executable, script, settings.brokers, settings.topic, settings.moderated_topic]
         children = [Child("pass-through", command, Path(scratch), lambda: True)]
-        rows = [_measure("aiokafka pass-through", own, children, texts)]
+        rows = [_measure("aiokafka pass-through", settings, children, texts)]
         children.pop().stop()
-        environment = stack.variables(own) | {"TONEDOWN_START_FROM": "latest"}
+        environment = stack.variables(settings) | {"TONEDOWN_START_FROM": "latest"}
         for name in ("one worker", "two workers"):
             children.append(stack.worker(name, "classify", Path(scratch), environment))
             children[-1].wait_ready()
             time.sleep(2)
-            rows.append(_measure(name, own, children, texts))
+            rows.append(_measure(name, settings, children, texts))
         for child in children:
             child.stop()
     show.table("every score cached", rows)

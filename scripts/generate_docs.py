@@ -5,8 +5,8 @@ from pathlib import Path
 
 from pydantic import SecretStr, TypeAdapter
 
-from tonedown import messages
-from tonedown.settings import Settings
+from tonedown.contract import messages
+from tonedown.contract.settings import Settings
 
 DOCS = Path(__file__).parents[1] / "docs"
 _SCHEMAS = {

@@ -60,7 +60,7 @@ def site(servers, tmp_path):
 @pytest.fixture(scope="session")
 def shipped():
     """The shipped models, in this process. The first use downloads their bases."""
-    from tonedown.offline import Offline
-    from tonedown.settings import Settings
+    from tonedown.contract.settings import Settings
+    from tonedown.serving.offline import Offline
 
     return Offline(Settings(), rewrites=True)

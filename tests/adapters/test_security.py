@@ -6,9 +6,9 @@ from harness.certificates import PASSWORD, USER
 from harness.servers import built
 from harness.site import metric, until
 
-from tonedown.local import servers as local
-from tonedown.local.child import HOST, free_port
-from tonedown.settings import Settings
+from tonedown.app.local import servers as local
+from tonedown.app.local.child import HOST, free_port
+from tonedown.contract.settings import Settings
 
 
 def login(certificates, mechanism="PLAIN", **changes):

@@ -10,9 +10,9 @@ import pytest
 from harness.site import TONEDOWN, Site, json_lines, tonedown, variables
 from typer.testing import CliRunner
 
-from tonedown.cli import show
-from tonedown.cli.main import app
-from tonedown.local.child import HOST, free_port, listening
+from tonedown.app import show
+from tonedown.app.local.child import HOST, free_port, listening
+from tonedown.app.main import app
 
 COMMANDS = "demo,up,worker,send,tail,check,doctor,status,train,evaluate,reproduce,bench"
 SUBCOMMANDS = "topics create,models build,dead replay"

@@ -13,11 +13,11 @@ import pytest
 import yaml
 from harness.site import ROOT, Site, get, until
 
-from tonedown.local import servers as local
-from tonedown.local.child import HOST, Child, free_port
-from tonedown.local.programs import program
+from tonedown.app.local import servers as local
+from tonedown.app.local.child import HOST, Child, free_port
+from tonedown.app.local.programs import program
+from tonedown.contract.settings import Settings
 from tonedown.serving import repository
-from tonedown.settings import Settings
 
 pytestmark = pytest.mark.deploy
 MONITORING = ROOT / "deploy/monitoring"

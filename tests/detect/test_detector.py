@@ -4,10 +4,10 @@ import re
 
 import pytest
 
+from tonedown.contract.errors import Fatal
+from tonedown.contract.policy import Policy, Thresholds
 from tonedown.detect.detector import Detector
 from tonedown.detect.ensemble import Ensemble
-from tonedown.detect.policy import Policy, Thresholds
-from tonedown.errors import Fatal
 
 GERMAN = "Das ist ein wirklich schöner Garten, vielen Dank."
 FILLER = "The beans are doing well this year. " * 30

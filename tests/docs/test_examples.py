@@ -13,8 +13,8 @@ import pytest
 import yaml
 from harness.site import ROOT, json_lines, tonedown, until, variables
 
-from tonedown.detect.policy import Policy
-from tonedown.settings import Settings
+from tonedown.contract.policy import Policy
+from tonedown.contract.settings import Settings
 
 EXAMPLES = ROOT / "examples"
 RECORDS = {

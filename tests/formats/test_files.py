@@ -2,12 +2,12 @@
 
 import pytest
 
-from tonedown import files
-from tonedown.errors import BadRecord, Fatal
-from tonedown.posts import parse
-from tonedown.settings import Settings
-from tonedown.training import labelled
-from tonedown.training.corpora import ABUSIVE, HATE, NEUTRAL
+from tonedown.contract.errors import BadRecord, Fatal
+from tonedown.contract.settings import Settings
+from tonedown.formats import files
+from tonedown.formats.posts import parse
+from tonedown_lab.corpora import labelled
+from tonedown_lab.corpora.example import ABUSIVE, HATE, NEUTRAL
 
 POSTS = [("1", "tea, please"), ("2", 'a "good"\nday; café')]
 CSV = 'id,text\n1,"tea, please"\n2,"a ""good""\nday; café"\n'

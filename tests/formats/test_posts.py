@@ -7,10 +7,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from tonedown.errors import BadRecord
-from tonedown.files import Row
-from tonedown.posts import Unscorable, parse
-from tonedown.settings import Settings
+from tonedown.contract.errors import BadRecord, Unscorable
+from tonedown.contract.settings import Settings
+from tonedown.formats.files import Row
+from tonedown.formats.posts import parse
 
 DEFAULTS = Settings()
 JSON = st.recursive(

@@ -3,7 +3,7 @@
 import trustme
 from cryptography.hazmat.primitives import serialization
 
-from tonedown.local.child import HOST, free_port
+from tonedown.app.local.child import HOST, free_port
 
 USER, PASSWORD = "moderator", "correct-horse-7"
 

@@ -4,10 +4,10 @@ import contextlib
 import signal
 
 from harness.site import Site
-from tonedown.local import servers
-from tonedown.local.child import HOST, free_port
+from tonedown.app.local import servers
+from tonedown.app.local.child import HOST, free_port
+from tonedown.contract.settings import Settings
 from tonedown.serving import repository
-from tonedown.settings import Settings
 
 
 def tiny_settings(tiny, file="members"):

@@ -14,7 +14,7 @@ from confluent_kafka import OFFSET_BEGINNING, Consumer, Producer, TopicPartition
 from confluent_kafka.admin import AdminClient, AlterConfigOpType, ConfigEntry, ConfigResource, NewTopic
 from prometheus_client.parser import text_string_to_metric_families
 
-from tonedown.local.child import HOST, Child, free_port
+from tonedown.app.local.child import HOST, Child, free_port
 
 ROOT = Path(__file__).parents[2]
 TONEDOWN = (sys.executable, "-P", "-m", "tonedown")

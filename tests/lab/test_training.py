@@ -9,12 +9,13 @@ import torch
 from harness import tiny as tiny_models
 from harness.site import json_lines, tonedown
 
-from tonedown.errors import Fatal
+from tonedown.contract.errors import Fatal
+from tonedown.contract.settings import Settings
 from tonedown.serving import repository
-from tonedown.settings import Settings
-from tonedown.training import corpora, fit, loop
-from tonedown.training.corpora import HATE, NEUTRAL, NOT_HATE, Example
-from tonedown.training.duplicates import without_duplicates
+from tonedown_lab.corpora import loaders
+from tonedown_lab.corpora.duplicates import without_duplicates
+from tonedown_lab.corpora.example import HATE, NEUTRAL, NOT_HATE, Example, split_by_hash
+from tonedown_lab.training import fit, loop
 
 
 def test_own_file_is_trained_on_and_then_served(shipped, tmp_path):
@@ -79,10 +80,10 @@ def test_paradetox_is_unspaced_and_split_by_its_toxic_side(tmp_path):
     (tmp_path / "paradetox").mkdir()
     table = "toxic\tneutral1\tneutral2\tneutral3\nit 's damn late , no ?\tIt's late, no?\t\t\n"
     (tmp_path / "paradetox" / "paradetox.tsv").write_text(table)
-    toxic, civil = corpora.load("paradetox", tmp_path)
-    assert toxic.text == "it's damn late, no?" and toxic.split == civil.split == corpora.split_by_hash(toxic.text)
+    toxic, civil = loaders.load("paradetox", tmp_path)
+    assert toxic.text == "it's damn late, no?" and toxic.split == civil.split == split_by_hash(toxic.text)
     with pytest.raises(Fatal, match="needs the file"):
-        corpora.load("dynahate", tmp_path)
+        loaders.load("dynahate", tmp_path)
 
 
 def test_any_classifier_is_a_member_through_a_label_map(tmp_path):

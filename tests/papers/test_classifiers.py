@@ -10,13 +10,13 @@ from harness import tiny as tiny_models
 from harness.site import tonedown
 from transformers import AutoConfig, AutoModelForSequenceClassification, AutoTokenizer
 
-from tonedown.errors import Fatal
-from tonedown.offline import Offline
+from tonedown.contract.errors import Fatal
+from tonedown.contract.settings import Settings
 from tonedown.serving import members
-from tonedown.settings import Settings
-from tonedown.training import loop
-from tonedown.training.papers import baselines, binary, ensemble, finetune, hatetweets, leakage
-from tonedown.training.papers.study import Inputs, Study, reproduce
+from tonedown.serving.offline import Offline
+from tonedown_lab.training import loop
+from tonedown_papers.experiments import baselines, binary, ensemble, finetune, hatetweets, leakage
+from tonedown_papers.experiments.study import Inputs, Study, reproduce
 
 FAST = finetune.Tuning(every_weight=False, learning_rate=1e-2, batch=16, tokens=16)
 

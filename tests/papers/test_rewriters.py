@@ -12,17 +12,17 @@ from gensim.models import KeyedVectors
 from harness import corpora, translators
 from harness.site import json_lines, tonedown
 
-from tonedown.errors import Fatal
-from tonedown.local import servers as local
-from tonedown.local.child import HOST, free_port
-from tonedown.offline import Offline
+from tonedown.app.local import servers as local
+from tonedown.app.local.child import HOST, free_port
+from tonedown.contract.errors import Fatal
+from tonedown.contract.settings import Settings
 from tonedown.rewrite import carry, fidelity, strategies
 from tonedown.rewrite.sentences import Sentence
 from tonedown.serving import repository
 from tonedown.serving.members import Weights
-from tonedown.settings import Settings
-from tonedown.training.papers import backtranslate, fill, lexicon, neutralize, rewriters, styled, vectors
-from tonedown.training.papers.study import Inputs, Study
+from tonedown.serving.offline import Offline
+from tonedown_papers.experiments import backtranslate, fill, lexicon, neutralize, rewriters, styled, vectors
+from tonedown_papers.experiments.study import Inputs, Study
 
 NAMES = ("delete", "backtranslate", *strategies.TRAINED)
 POST, SMOOTH = "the idiot garden is lovely again", "the slow garden is lovely again"

@@ -6,13 +6,13 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from tonedown.detect.policy import Policy
-from tonedown.offline import Offline
+from tonedown.contract.policy import Policy
+from tonedown.contract.settings import Settings
 from tonedown.rewrite import diff, fidelity
 from tonedown.rewrite.rewriter import Rewriter
 from tonedown.rewrite.sentences import Sentence
 from tonedown.rewrite.splice import splice
-from tonedown.settings import Settings
+from tonedown.serving.offline import Offline
 
 PIECES = ["idiot", "You IDIOT.", "the build broke", " ", ". ", ", ", "\r\n", "🙄", "@ops", "é\u0301", "`a`", "\u200b"]
 

@@ -5,7 +5,7 @@ import torch
 from harness.shapes import SHAPES, random_generator, random_member, random_similarity, random_tagger, texts
 from transformers import AutoModelForSequenceClassification
 
-from tonedown.serving import int8
+from tonedown.serving.engines import int8
 from tonedown.serving.load import load_engine
 
 GPU = pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a GPU")

@@ -11,8 +11,8 @@ from harness.bounce import FAULTS, Audit, Bounce
 from harness.servers import built
 from harness.site import get, metric, until
 
-from tonedown.local import servers as local
-from tonedown.local.child import HOST, free_port
+from tonedown.app.local import servers as local
+from tonedown.app.local.child import HOST, free_port
 
 QUICK = [
     "worker killed",

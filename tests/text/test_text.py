@@ -4,9 +4,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from tonedown.detect import windows
-from tonedown.detect.clean import clean, clean_with_offsets
-from tonedown.detect.language import is_foreign
+from tonedown.text import windows
+from tonedown.text.clean import clean, clean_with_offsets
+from tonedown.text.identify import is_foreign
 
 PIECES = ["idiot", " ", "\n", "\u200b", "𝐢", "é", "e\u0301", "&amp;", "**", "#", "@", "😂", "1", ".", "http://a.b", "ß"]
 TEXTS = st.one_of(st.text(), st.lists(st.sampled_from(PIECES)).map("".join))

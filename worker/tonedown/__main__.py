@@ -1,3 +1,3 @@
-from tonedown.cli.main import main
+from tonedown.app.main import main
 
 main()

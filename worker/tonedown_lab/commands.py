@@ -1,14 +1,14 @@
-"""Commands that need labelled posts: `train`, `evaluate` and `reproduce`."""
+"""Commands that need labelled posts: `train` and `evaluate`."""
 
 import sys
 from pathlib import Path
-from typing import Annotated, Any, Literal
+from typing import Annotated, Literal
 
 import typer
 
-from tonedown import settings
-from tonedown.cli import show
-from tonedown.errors import Fatal
+from tonedown.app import show
+from tonedown.contract.errors import Fatal
+from tonedown.contract.settings import load_settings
 
 Data = Annotated[
     Path | None, typer.Option(exists=True, file_okay=False, help="A folder of corpora, in place of downloads.")
@@ -22,11 +22,7 @@ Labels = Annotated[
 ]
 Judge = Annotated[str, typer.Option(help="The classifier that calls a rewrite clean.")]
 Json = Annotated[bool, typer.Option("--json", help="Print the tables as JSON.")]
-_JUDGE = "unitary/toxic-bert"
-
-
-def _file(about: str) -> Any:
-    return typer.Option(exists=True, dir_okay=False, help=about)
+JUDGE = "unitary/toxic-bert"
 
 
 def train(
@@ -45,14 +41,15 @@ def train(
 
     Run the same command again to resume.
     """
-    from tonedown.training import corpora, download, labelled, shipped, tune
+    from tonedown_lab.corpora import download, labelled, loaders
+    from tonedown_lab.training import shipped, tune
 
-    own, names = settings.load(), what or list(shipped.PLANS)
+    settings, names = load_settings(), what or list(shipped.PLANS)
     if set(names) <= shipped.PLANS.keys():
-        data = data or download.fetch(corpora.LOADERS, own.cache_dir / "corpora")
-        shipped.train(names, data, out, own, epochs, learning_rate)
+        data = data or download.fetch(loaders.LOADERS, settings.cache_dir / "corpora")
+        shipped.train(names, data, out, settings, epochs, learning_rate)
     elif len(names) == 1:
-        tune.tune(labelled.read(Path(names[0]), own, column, labels or ()), out, own, epochs, learning_rate)
+        tune.tune(labelled.read(Path(names[0]), settings, column, labels or ()), out, settings, epochs, learning_rate)
     else:
         raise Fatal(f"name one labelled file, or any of {', '.join(shipped.PLANS)}")
     print(show.safe(f"Serve it with TONEDOWN_MEMBERS={out.resolve()}"))
@@ -69,7 +66,7 @@ def evaluate(
     precision: Annotated[float, typer.Option(min=0, max=1, help="Find the threshold that reaches this.")] = 0.9,
     split: Annotated[Literal["test", "dev"], typer.Option(help="Of a corpus. A file is measured whole.")] = "test",
     limit: Annotated[int | None, typer.Option(min=1, help="At most this many posts from each.")] = None,
-    judge: Judge = _JUDGE,
+    judge: Judge = JUDGE,
     language_model: Annotated[str, typer.Option(help="The model that grades fluency.")] = "distilbert/distilgpt2",
     data: Data = None,
     column: Column = "label",
@@ -77,46 +74,11 @@ def evaluate(
     as_json: Json = False,
 ) -> None:
     """Measure verdicts or rewrites with the served engine and the policy, and write an HTML report."""
-    from tonedown.evaluation import run
-    from tonedown.training import labelled
+    from tonedown_lab.corpora import labelled
+    from tonedown_lab.evaluation import run
 
-    own = settings.load()
+    settings = load_settings()
     options = run.Options(data, split, limit, precision, judge, language_model, report)
-    tables = run.evaluate(what, lambda path: labelled.read(path, own, column, labels or ()), options, own)
+    tables = run.evaluate(what, lambda path: labelled.read(path, settings, column, labels or ()), options, settings)
     show.tables(tables, as_json)
     print(show.safe(f"Wrote {report}"), file=sys.stderr)
-
-
-def reproduce(
-    name: Annotated[
-        Literal[
-            "hatetweets",
-            "baselines",
-            "ensemble",
-            "leakage",
-            "concurrent",
-            "modular",
-            "lexicon",
-            "fill",
-            "backtranslate",
-            "styled",
-            "rewriters",
-        ],
-        typer.Argument(case_sensitive=False, help="The experiment."),
-    ],
-    full: Annotated[bool, typer.Option("--full", help="At the paper's size. Some then need a GPU for hours.")] = False,
-    data: Data = None,
-    posts: Annotated[Path | None, _file("For lexicon and fill: your posts, in place of the public corpora.")] = None,
-    seeds: Annotated[Path | None, _file("For lexicon and fill: your abusive words, one a line.")] = None,
-    vectors: Annotated[Path | None, _file("For lexicon and fill: word vectors in word2vec's binary format.")] = None,
-    judge: Judge = _JUDGE,
-    as_json: Json = False,
-) -> None:
-    """Run one experiment from the two papers, and print its tables. Run the same command again to resume."""
-    from tonedown.training.papers import study
-
-    if name not in ("lexicon", "fill") and (posts or seeds or vectors):
-        raise Fatal("--posts, --seeds and --vectors are for lexicon and fill")
-    tables, folder = study.reproduce(name, full, study.Inputs(data, posts, seeds, vectors, judge), settings.load())
-    show.tables(tables, as_json)
-    print(show.safe(f"Wrote {folder}"), file=sys.stderr)

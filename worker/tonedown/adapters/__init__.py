@@ -1,0 +1,1 @@
+"""Kafka, Triton, Redis and the log."""

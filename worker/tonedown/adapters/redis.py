@@ -14,9 +14,9 @@ from redis.asyncio import Redis
 from redis.asyncio.retry import Retry
 from redis.backoff import NoBackoff
 
-from tonedown import metrics
-from tonedown.detect.scores import MemberScores, Scorer
-from tonedown.settings import Settings
+from tonedown.contract import metrics
+from tonedown.contract.settings import Settings
+from tonedown.pipeline.cache import Cache
 
 _TIMEOUT_SECONDS = 1.0
 _REST_SECONDS = 5
@@ -42,7 +42,7 @@ def _seal(key: str, payload: bytes) -> bytes:
     return b"%08x" % zlib.crc32(payload, zlib.crc32(key.encode()))
 
 
-class Cache:
+class RedisCache(Cache):
     def __init__(self, settings: Settings) -> None:
         self._redis, self._seconds = connect(settings), settings.cache_seconds
         self._rest_until = {"read": 0.0, "write": 0.0}  # a full server still answers reads
@@ -109,9 +109,9 @@ class Cache:
                     del self._pending[key]
 
         if missing:
-            own = dict.fromkeys(missing, asyncio.create_task(fill()))
-            self._pending |= own
-            tasks |= own
+            started = dict.fromkeys(missing, asyncio.create_task(fill()))
+            self._pending |= started
+            tasks |= started
         # Shielded, because a batch that is abandoned must not take another's results with it.
         for computed in await asyncio.gather(*map(asyncio.shield, set(tasks.values()))):
             values |= computed
@@ -120,15 +120,3 @@ class Cache:
     async def close(self) -> None:
         if self._redis:
             await self._redis.aclose()
-
-
-class CachedScorer:
-    def __init__(self, scorer: Scorer, cache: Cache) -> None:
-        self._scorer, self._cache, self.version = scorer, cache, scorer.version
-
-    async def score(self, windows: Sequence[str]) -> list[MemberScores | None]:
-        return await self._cache.through("score", self.version, windows, self._compute)
-
-    async def _compute(self, windows: list[str]) -> list[MemberScores | None]:
-        with metrics.STAGE.labels("members").time():
-            return await self._scorer.score(windows)

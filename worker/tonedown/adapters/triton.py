@@ -5,7 +5,7 @@ import socket
 import time
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from typing import Any
+from typing import Any, TypeVar
 
 import grpc
 import numpy
@@ -13,10 +13,11 @@ import orjson
 from tritonclient.grpc.aio import InferenceServerClient, InferInput
 from tritonclient.utils import InferenceServerException
 
-from tonedown.errors import TryAgain
-from tonedown.models import CANARY, MEMBER_PREFIX, member_names
-from tonedown.settings import Settings
+from tonedown.contract.errors import TryAgain
+from tonedown.contract.models import CANARY, MEMBER_PREFIX, Model, member_names
+from tonedown.contract.settings import Settings
 
+_Answer = TypeVar("_Answer")
 _MOST_ROWS = 1024  # max_batch_size in triton_models
 _CALLS_A_MODEL = 2  # one runs while one waits, so a call's deadline does not have to cover a long queue
 _RESOLVE_SECONDS = 10
@@ -118,7 +119,7 @@ class Served:
         self._server = server
         self.versions: Mapping[str, int] = server.versions
 
-    async def run(self, model: str, texts: Sequence[str]) -> list[Any]:
+    async def run(self, model: Model[_Answer], texts: Sequence[str]) -> list[_Answer | None]:
         requests = _requests(texts, self._server.settings.triton_request_bytes)
         answers = await asyncio.gather(*(self._server.call(model, self.versions[model], part) for part in requests))
         return [result for answer in answers for result in answer]

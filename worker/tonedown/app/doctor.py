@@ -5,21 +5,22 @@ from collections.abc import Awaitable, Callable
 
 from redis import AuthenticationError, RedisError
 
-from tonedown.clients import cache, kafka, topics
-from tonedown.clients.triton import Triton
-from tonedown.detect.policy import Policy
-from tonedown.errors import Fatal, TryAgain
-from tonedown.models import member_names
+from tonedown.adapters import redis
+from tonedown.adapters.kafka import connect, topics
+from tonedown.adapters.triton import Triton
+from tonedown.contract.errors import Fatal, TryAgain
+from tonedown.contract.models import member_names
+from tonedown.contract.settings import Settings
+from tonedown.pipeline.moderate import Pipeline
 from tonedown.rewrite import strategies
-from tonedown.settings import Settings
 
 
 async def _policy(settings: Settings) -> str:
-    return f"{settings.policy or 'the default'}, version {Policy.load(settings.policy).version}"
+    return f"{settings.policy or 'the default'}, version {Pipeline(settings).rules.version}"
 
 
 async def _kafka(settings: Settings) -> str:
-    async with kafka.admin(settings) as admin:
+    async with connect.admin(settings) as admin:
         brokers = (await admin.describe_cluster())["brokers"]
     partitions = await topics.require(settings, settings.topics)
     readers = sum(partition.topic == settings.topic for partition in partitions)
@@ -40,7 +41,7 @@ async def _triton(settings: Settings) -> str:
 
 
 async def _redis(settings: Settings) -> str:
-    if not (client := cache.connect(settings)):
+    if not (client := redis.connect(settings)):
         return "off"
     try:
         async with asyncio.timeout(5):

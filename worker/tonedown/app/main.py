@@ -5,12 +5,15 @@ import os
 import sys
 from collections.abc import Callable
 from importlib import metadata
+from pkgutil import resolve_name
 from typing import Annotated
 
 import typer
 
-from tonedown.cli import dead, learn, operate, posts, run, show
-from tonedown.errors import Fatal
+from tonedown.app import show
+from tonedown.app.commands import dead, operate, posts, run
+from tonedown.contract import plugins
+from tonedown.contract.errors import Fatal
 
 _EXTRAS = {
     "local": ("torch", "safetensors", "tokenizers", "filelock", "ctranslate2", "transformers", "peft", "psutil"),
@@ -19,11 +22,21 @@ _EXTRAS = {
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
 _COMMANDS: list[Callable[..., None]] = [
-    *(run.demo, run.up, run.worker, posts.send, posts.tail, posts.check),
-    *(operate.doctor, operate.status, learn.train, learn.evaluate, learn.reproduce, run.bench),
+    run.demo,
+    run.up,
+    run.worker,
+    posts.send,
+    posts.tail,
+    posts.check,
+    operate.doctor,
+    operate.status,
+    run.bench,
 ]
+_ADDED = plugins.installed("commands")
 for command in _COMMANDS:
     app.command()(command)
+for name, target in _ADDED.items():
+    app.command(name)(resolve_name(target))
 app.add_typer(operate.topics, name="topics")
 app.add_typer(operate.models, name="models")
 app.add_typer(dead.app, name="dead")
@@ -62,5 +75,5 @@ def main() -> None:
         extra = next((extra for extra, names in _EXTRAS.items() if error.name in names), None)
         if not extra:
             raise
-        extra = "train" if {"train", "evaluate", "reproduce"}.intersection(sys.argv[1:2]) else extra
+        extra = "train" if _ADDED.keys() & sys.argv[1:2] else extra
         _fail(f"this command needs {error.name}: pip install 'tonedown[{extra}]'")

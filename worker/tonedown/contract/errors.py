@@ -17,5 +17,13 @@ class BadRecord(Exception):
         self.code = code
 
 
+class Unscorable(BadRecord):
+    """A record that may be a post but cannot be scored. It goes to review, so that padding escapes nothing."""
+
+    def __init__(self, code: str, message: str, post_id: str | None = None) -> None:
+        super().__init__(code, message)
+        self.post_id = post_id
+
+
 class Fatal(Exception):
     """The program cannot go on. The message is one line that tells the user what to mend."""

@@ -1,12 +1,19 @@
 """The one interface to the models, whether Triton hosts them or this process does."""
 
 from collections.abc import Iterable, Mapping, Sequence
-from typing import Any, Protocol
+from typing import Any, Generic, Protocol, TypeVar
+
+_Answer = TypeVar("_Answer")
+
+
+class Model(str, Generic[_Answer]):
+    """A model's name, typed by what it answers for one text."""
+
 
 MEMBER_PREFIX = "member-"
-TAGGER, SIMILARITY, GENERATOR = "tagger", "similarity", "generator"
-# For the papers' strategies. The last four are named as their strategies and their experiments are.
-TRANSLATOR, FILL, CONCURRENT, MODULAR, STYLED = "translator", "fill", "concurrent", "modular", "styled"
+TAGGER = Model[list[list[Any]]]("tagger")  # a `Tag` for each word
+SIMILARITY = Model[float]("similarity")
+GENERATOR = Model[list[str]]("generator")
 CANARY = "hello"  # a text that every working model can take
 
 
@@ -14,9 +21,9 @@ def member_model(position: int, name: str) -> str:
     return f"{MEMBER_PREFIX}{position}-{name}"
 
 
-def member_names(models: Iterable[str]) -> dict[str, str]:
-    """Each member's model and its name, in the members file's order."""
-    return {model: model.split("-", 2)[2] for model in sorted(models) if model.startswith(MEMBER_PREFIX)}
+def member_names(models: Iterable[str]) -> dict[Model[list[float]], str]:
+    """Each member's model and its name, in the members file's order. A member answers with a score for each class."""
+    return {Model(model): model.split("-", 2)[2] for model in sorted(models) if model.startswith(MEMBER_PREFIX)}
 
 
 class Models(Protocol):
@@ -24,5 +31,5 @@ class Models(Protocol):
     def versions(self) -> Mapping[str, int]:
         """Each model's name, with a hash of its weights, options and precision."""
 
-    async def run(self, model: str, texts: Sequence[str]) -> list[Any]:
-        """One result a text, or None for a text that makes the model fail. Raises `TryAgain`."""
+    async def run(self, model: Model[_Answer], texts: Sequence[str]) -> list[_Answer | None]:
+        """One answer a text, or None for a text that makes the model fail. Raises `TryAgain`."""

@@ -1,23 +1,14 @@
-"""A platform's rules: from scores to a label, and from a label to a decision."""
+"""The policy file: a platform's thresholds, actions and terms."""
 
 from functools import cached_property
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import Literal
 
-from pydantic import AfterValidator, BaseModel, ConfigDict, Field
+from pydantic import BaseModel, ConfigDict, Field
 
-from tonedown import toml_file
-from tonedown.detect.clean import clean
-from tonedown.detect.terms import Terms
-from tonedown.digest import digest
-from tonedown.messages import ClassScores, Decision, Label
-
-
-def _term(term: str) -> str:
-    cleaned = clean(term)
-    if not cleaned or "@user" in cleaned or cleaned.lower() == "url":
-        raise ValueError("a term must be a word or a phrase, not empty, a link or a mention")
-    return term
+from tonedown.contract import toml_file
+from tonedown.contract.digest import digest
+from tonedown.contract.messages import Decision
 
 
 class Thresholds(BaseModel):
@@ -34,8 +25,8 @@ class Policy(BaseModel):
     flag: list[Literal["hate", "offensive"]] = ["hate", "offensive"]
     review_band: float = Field(0.01, ge=0, lt=1)
     unsupported_language: Decision = "review"
-    block: list[Annotated[str, AfterValidator(_term)]] = []
-    allow: list[Annotated[str, AfterValidator(_term)]] = []
+    block: list[str] = []
+    allow: list[str] = []
 
     @classmethod
     def load(cls, path: Path | None) -> "Policy":
@@ -45,24 +36,3 @@ class Policy(BaseModel):
     def version(self) -> str:
         lists = {name: sorted(set(getattr(self, name))) for name in ("flag", "block", "allow")}
         return digest(self.model_dump() | lists)
-
-    @cached_property
-    def blocked(self) -> Terms:
-        return Terms(self.block)
-
-    @cached_property
-    def allowed(self) -> Terms:
-        return Terms(self.allow)
-
-    def label(self, scores: ClassScores) -> Label:
-        if scores["hate"] >= self.thresholds.hate:
-            return "hate"
-        return "offensive" if scores["offensive"] + scores["hate"] >= self.thresholds.offensive else "neutral"
-
-    def into_band(self, scores: ClassScores) -> float:
-        """How far the scores reach into the review band of a label that flags. Negative if they fall short."""
-        margins = {
-            "hate": scores["hate"] - self.thresholds.hate,
-            "offensive": scores["offensive"] + scores["hate"] - self.thresholds.offensive,
-        }
-        return max((margins[label] + self.review_band for label in self.flag), default=-1.0)

@@ -17,7 +17,7 @@ from pydantic import (
 )
 from pydantic_settings import BaseSettings, SettingsConfigDict
 
-from tonedown.errors import Fatal
+from tonedown.contract.errors import Fatal
 
 
 def _addresses(value: str) -> str:
@@ -71,7 +71,7 @@ class Settings(BaseSettings):
     replication_factor: int | None = Field(None, ge=1, description="Its replicas; the broker's default if unset")
     retention_hours: int = Field(168, ge=1, description="Its retention")
 
-    input_format: Literal["json", "text"] = Field("json", description="`json`, or `text` for bare UTF-8")
+    input_format: str = Field("json", description="`json`, or `text` for bare UTF-8")
     text_field: FieldPath = Field("text", description="The dotted path to a post's text")
     id_field: FieldPath = Field("id", description="The dotted path to its id")
     on_missing_text: Literal["dead", "skip"] = Field("dead", description="`dead` or `skip`, for a record with no text")
@@ -159,7 +159,7 @@ class Settings(BaseSettings):
         return [self.topic, self.moderated_topic, self.flagged_topic, self.rewrites_topic, self.dead_topic]
 
 
-def load() -> Settings:
+def load_settings() -> Settings:
     """Read the environment. The error names the variable but never its value, which may be a secret."""
     secrets = os.environ.get("TONEDOWN_SECRETS_DIR") or None
     if secrets and not Path(secrets).is_dir():

@@ -6,7 +6,7 @@ from typing import TypeVar
 
 from pydantic import BaseModel, ValidationError
 
-from tonedown.errors import Fatal
+from tonedown.contract.errors import Fatal
 
 _Shape = TypeVar("_Shape", bound=BaseModel)
 

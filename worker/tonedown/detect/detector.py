@@ -4,14 +4,13 @@ import asyncio
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from tonedown.detect.clean import clean
-from tonedown.detect.language import is_foreign
-from tonedown.detect.policy import Policy
-from tonedown.detect.scores import CLASSES, MemberScores, Scorer, mean
-from tonedown.detect.windows import windows
-from tonedown.messages import ClassScores, Decision, Label, Reason
+from tonedown.contract.categories import CLASSES, Label
+from tonedown.contract.messages import ClassScores, Decision, Reason
+from tonedown.detect.rules import Rules
+from tonedown.detect.scores import MemberScores, Scorer, mean
+from tonedown.text.identify import is_foreign
+from tonedown.text.windows import windows
 
-_STAND_IN = "something"  # what the members read in place of an allowed term
 _LONG = 2_000
 
 
@@ -33,8 +32,8 @@ class _Prepared(NamedTuple):
 
 
 class Detector:
-    def __init__(self, scorer: Scorer, policy: Policy) -> None:
-        self.scorer, self.policy = scorer, policy
+    def __init__(self, scorer: Scorer, rules: Rules) -> None:
+        self.scorer, self.rules, self.language = scorer, rules, rules.language
 
     async def judge(self, texts: Sequence[str]) -> list[Judgement]:
         prepared = {}
@@ -50,21 +49,22 @@ class Detector:
         return [judged[text] for text in texts]
 
     def _prepare(self, text: str) -> _Prepared:
-        cleaned = clean(text)
-        reasons: list[Reason] = ["unsupported_language"] if is_foreign(text, cleaned) else []
+        cleaned = self.language.clean(text)
+        reasons: list[Reason] = ["unsupported_language"] if is_foreign(text, cleaned, self.language) else []
         # An allowed term is hidden and the rest is scored, so that adding one to a post excuses nothing else.
-        if allowed := self.policy.allowed.find(cleaned):
+        if allowed := self.rules.allowed.find(cleaned):
             edges = [0, *(edge for span in allowed for edge in span), len(cleaned)]
-            cleaned = _STAND_IN.join(cleaned[start:end] for start, end in zip(edges[::2], edges[1::2], strict=True))
+            kept = (cleaned[start:end] for start, end in zip(edges[::2], edges[1::2], strict=True))
+            cleaned = self.language.stand_in.join(kept)
             reasons.append("allowlist")
-        if self.policy.blocked.find(cleaned):
+        if self.rules.blocked.find(cleaned):
             reasons.append("blocklist")
         return _Prepared(windows(cleaned) if cleaned else [], reasons)
 
     def _severity(self, scores: ClassScores) -> tuple[int, float, float]:
         """The severest label first, then the highest score for it. A borderline window beats one that is allowed."""
-        label = self.policy.label(scores)
-        band = 0.0 if label in self.policy.flag else max(self.policy.into_band(scores), 0.0)
+        label = self.rules.label(scores)
+        band = 0.0 if label in self.rules.policy.flag else max(self.rules.into_band(scores), 0.0)
         return CLASSES.index(label), band, scores[label]
 
     def _decide(self, scored: list[MemberScores | None], found: list[Reason]) -> Judgement:
@@ -74,13 +74,13 @@ class Detector:
         if len(averaged) < len(scored):
             return UNSCORABLE
         scores, members = max(averaged, key=lambda pair: self._severity(pair[0])) if scored[1:] else averaged[0]
-        label = self.policy.label(scores)
+        label = self.rules.label(scores)
         reasons: list[Reason] = found if label == "neutral" else [label, *found]
         decision: Decision = "allow"
-        if label in self.policy.flag or "blocklist" in reasons:
+        if label in self.rules.policy.flag or "blocklist" in reasons:
             decision = "flag"
-        elif self.policy.into_band(scores) >= 0:
+        elif self.rules.into_band(scores) >= 0:
             decision, reasons = "review", [*reasons, "borderline"]
         elif "unsupported_language" in reasons:
-            decision = self.policy.unsupported_language
+            decision = self.rules.policy.unsupported_language
         return Judgement(decision, label, reasons, scores, members)

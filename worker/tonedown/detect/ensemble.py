@@ -2,21 +2,22 @@
 
 import asyncio
 from collections.abc import Sequence
+from pathlib import Path
 
-from tonedown.detect import clean, windows
+from tonedown.contract.digest import digest, source_digest
+from tonedown.contract.models import Model, Models, member_names
 from tonedown.detect.scores import MemberScores, class_scores
-from tonedown.digest import digest
-from tonedown.models import Models, member_names
+from tonedown.text.language import Language
 
 
 class Ensemble:
     """With `cascade`, the first member answers alone wherever its neutral score reaches that figure."""
 
-    def __init__(self, models: Models, cascade: float | None = None) -> None:
+    def __init__(self, models: Models, language: Language, cascade: float | None = None) -> None:
         self._models, self._cascade = models, cascade
         self._names = member_names(models.versions)
         members = [(model, models.versions[model]) for model in self._names]
-        self.version = digest(members, clean.VERSION, windows.VERSION, cascade)
+        self.version = digest(members, language.version, source_digest(Path(__file__).parent), cascade)
 
     async def score(self, windows: Sequence[str]) -> list[MemberScores | None]:
         first, *others = self._names
@@ -29,7 +30,7 @@ class Ensemble:
             found[index] = more and unsure[index] | more
         return found
 
-    async def _run(self, models: list[str], windows: Sequence[str]) -> list[MemberScores | None]:
+    async def _run(self, models: list[Model[list[float]]], windows: Sequence[str]) -> list[MemberScores | None]:
         columns = await asyncio.gather(*(self._models.run(model, windows) for model in models))
         names = [self._names[model] for model in models]
         return [

@@ -1,11 +1,10 @@
-"""The classes, and the one interface through which detection reaches the members."""
+"""The members' scores, and the one interface through which detection reaches the members."""
 
 from collections.abc import Sequence
 from typing import Protocol
 
-from tonedown.messages import ClassScores, Label
+from tonedown.contract.messages import ClassScores
 
-CLASSES: tuple[Label, ...] = ("neutral", "offensive", "hate")
 MemberScores = dict[str, ClassScores]
 
 

@@ -1,10 +1,10 @@
-"""Offending words, each with how often people blamed it. `training/wordlists.py` writes the list."""
+"""Offending words in English. The lab's `training/wordlists.py` writes the list."""
 
 import re
-from functools import cache
 from pathlib import Path
 
-PATH = Path(__file__).with_name("lexicon.txt")
+from tonedown.text.lexicon import Lexicon
+
 # Model-written: words that are rude in nearly every use, and too rare in the corpora to be listed.
 _ALWAYS = re.compile(
     r"\w*(?:fuck|shit(?!ak)|bitch|moron|idiot|douche|asshol|dumbass|buffoon)\w*|\w*(?<![msu][usl]s)(?<!pe)(?<!leo)tard(?:s|ed)?"
@@ -15,11 +15,4 @@ _ALWAYS = re.compile(
 )
 
 
-@cache
-def scores() -> dict[str, float]:
-    lines = PATH.read_text(encoding="utf-8").splitlines()
-    return {word: float(score) for word, score in (line.split() for line in lines if not line.startswith("#"))}
-
-
-def always_rude(word: str) -> bool:
-    return bool(_ALWAYS.fullmatch(word))
+LEXICON = Lexicon(Path(__file__).with_name("lexicon.txt"), _ALWAYS)

@@ -10,8 +10,9 @@ from itertools import chain, islice
 from pathlib import Path
 from typing import Any, Literal, TextIO
 
-from tonedown.errors import Fatal
-from tonedown.posts import Headers
+from tonedown.contract.errors import Fatal
+from tonedown.contract.records import Headers
+from tonedown.contract.settings import Settings
 
 Format = Literal["jsonl", "csv", "lines"]
 
@@ -33,6 +34,11 @@ class Row:
     topic: str = "file"
     partition: int = 0
     timestamp: int = 0
+
+
+def for_rows(settings: Settings) -> Settings:
+    """A row holds JSON, whatever format the topic has."""
+    return settings.model_copy(update={"input_format": "json"})
 
 
 def _open(path: Path) -> TextIO:

@@ -1,0 +1,1 @@
+"""From flagged texts to suggestions or refusals."""

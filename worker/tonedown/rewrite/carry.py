@@ -47,11 +47,11 @@ def carried_over(sentence: Sentence, output: str) -> str:
     """Every change of a word. Case, punctuation, hashtags, links, mentions and emoji stay as they were written."""
     merged: dict[int, str] = {}
     for difference in differences(sentence, output.lower()) if sentence.spoken else ():
-        own = changes(sentence, difference)
+        changed = changes(sentence, difference)
         index = sentence.spoken[max(difference.start - 1, 0)]
         if difference.start == difference.end and index in merged:  # words were added on both sides of the first
-            own = {index: " ".join([merged[index], *difference.added])}
-        merged |= own
+            changed = {index: " ".join([merged[index], *difference.added])}
+        merged |= changed
     return splice(sentence, {index: new for index, new in merged.items() if new != _spelt_out(sentence, index)})
 
 

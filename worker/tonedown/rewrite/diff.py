@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from difflib import SequenceMatcher
 from itertools import accumulate
 
-from tonedown.messages import Edit
+from tonedown.contract.messages import Edit
 
 _TOKEN = re.compile(r"\w+ ?|.", re.DOTALL)
 

@@ -3,10 +3,9 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from tonedown.detect.clean import clean
+from tonedown.contract.messages import Refusal
+from tonedown.contract.models import SIMILARITY, TAGGER, Models
 from tonedown.detect.detector import Detector, Judgement
-from tonedown.messages import Refusal
-from tonedown.models import SIMILARITY, TAGGER, Models
 from tonedown.rewrite import fidelity, harm
 from tonedown.rewrite.sentences import Sentence
 
@@ -29,7 +28,7 @@ class Gate:
     """For one batch: it remembers what it has asked the models."""
 
     def __init__(self, detector: Detector, models: Models) -> None:
-        self._detector, self._models = detector, models
+        self._detector, self._models, self._language = detector, models, detector.language
         self._judged: dict[str, Judgement] = {}
         self._cosines: dict[str, float | None] = {}
 
@@ -39,7 +38,7 @@ class Gate:
         return [self._judged[text] for text in texts]
 
     async def similarity(self, pairs: Sequence[tuple[str, str]]) -> list[float]:
-        lines = [f"{clean(old)}\n{clean(new)}" for old, new in pairs]
+        lines = [f"{self._language.clean(old)}\n{self._language.clean(new)}" for old, new in pairs]
         new = [line for line in lines if line not in self._cosines]
         self._cosines |= zip(new, await self._models.run(SIMILARITY, new), strict=True)
         return [self._cosines[line] or 0.0 for line in lines]
@@ -48,11 +47,11 @@ class Gate:
         texts = list(dict.fromkeys(sentence.cleaned for sentence in sentences if sentence.words))
         tags = dict(zip(texts, await self._models.run(TAGGER, texts), strict=True))
         for sentence in sentences:
-            sentence.mark(tags.get(sentence.cleaned), self._detector.policy)
+            sentence.mark(tags.get(sentence.cleaned), self._detector.rules)
 
     async def check(self, pairs: Sequence[tuple[Sentence, str]]) -> list[Checked]:
         """Each pair is a sentence as the author wrote it, and a candidate to replace it."""
-        candidates = [Sentence(text) for _, text in pairs]
+        candidates = [Sentence(text, self._language) for _, text in pairs]
         refusals: list[Refusal | None] = ["meaning_lost"] * len(pairs)
         left = [i for i, (original, _) in enumerate(pairs) if fidelity.faithful(original, candidates[i])]
         await self.mark([candidates[i] for i in left])
@@ -63,7 +62,9 @@ class Gate:
             refusals[i] = "still_flagged"
         left = [i for i in left if not candidates[i].offending]
         for i, judgement in zip(left, await self.judge([candidates[i].text for i in left]), strict=True):
-            if judgement.scores and (harm.hateful([candidates[i]], judgement.scores) or harm.threatens(candidates[i])):
+            if judgement.scores and (
+                harm.hateful([candidates[i]], judgement.scores, self._language) or harm.threatens(candidates[i])
+            ):
                 refusals[i] = "message_is_the_harm"
             elif _allowed(judgement):
                 refusals[i] = None

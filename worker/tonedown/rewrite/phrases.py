@@ -4,17 +4,17 @@ import re
 import tomllib
 from collections import defaultdict
 from functools import cache, lru_cache
-from pathlib import Path
 
 import regex
 
 from tonedown.rewrite.sentences import Sentence
 from tonedown.rewrite.splice import Changes
+from tonedown.text.language import Language
 
 
 @cache
-def _book() -> dict[str, list[tuple[regex.Pattern[str], list[str]]]]:
-    book = tomllib.loads(Path(__file__).with_name("phrases.toml").read_text(encoding="utf-8"))
+def _book(language: Language) -> dict[str, list[tuple[regex.Pattern[str], list[str]]]]:
+    book = tomllib.loads((language.folder / "phrases.toml").read_text(encoding="utf-8"))
     sets = book.pop("sets")
 
     def expanded(pattern: str) -> str:
@@ -30,10 +30,10 @@ def _book() -> dict[str, list[tuple[regex.Pattern[str], list[str]]]]:
 
 
 @lru_cache(maxsize=8)
-def _matches(part: str, plain: tuple[str, ...]) -> list[tuple[range, list[str]]]:
+def _matches(language: Language, part: str, plain: tuple[str, ...]) -> list[tuple[range, list[str]]]:
     line = f" ⟨ {' '.join(plain)} ⟩ "
     found = []
-    for pattern, options in _book()[part]:
+    for pattern, options in _book(language)[part]:
         for match in pattern.finditer(line):
             first = line.count(" ", 0, match.start()) - 2
             found.append((range(first, first + match[0].count(" ") + 1), [match.expand(option) for option in options]))
@@ -44,7 +44,7 @@ def find(part: str, sentence: Sentence) -> dict[int, list[Changes]]:
     """For each offending word that a rule covers, the changes on offer, in the book's order."""
     offers: defaultdict[int, list[Changes]] = defaultdict(list)
     plain = tuple("§" if word.protected else word.plain for word in sentence.words)
-    for covered, options in _matches(part, plain):
+    for covered, options in _matches(sentence.language, part, plain):
         if covered.start >= 0 and covered.stop <= len(plain) and "§" not in plain[covered.start : covered.stop]:
             for index in set(sentence.offending).intersection(covered):
                 offers[index] += [dict.fromkeys(covered, "") | {covered[0]: option} for option in options]

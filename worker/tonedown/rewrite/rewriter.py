@@ -3,19 +3,20 @@
 import re
 import time
 from collections.abc import Sequence
+from pathlib import Path
 
+from tonedown.contract.digest import digest, source_digest
+from tonedown.contract.errors import TryAgain
+from tonedown.contract.messages import Edit, Outcome, Refusal, Span
+from tonedown.contract.models import Models
+from tonedown.contract.settings import Settings
 from tonedown.detect.detector import Detector, Judgement
-from tonedown.digest import digest
-from tonedown.errors import TryAgain
-from tonedown.messages import Edit, Outcome, Refusal, Span
-from tonedown.models import Models
-from tonedown.rewrite import diff, harm, lexicon, strategies
+from tonedown.rewrite import diff, harm, strategies
 from tonedown.rewrite.gate import LEAST_SIMILARITY, Gate
 from tonedown.rewrite.search import Attempt, search
 from tonedown.rewrite.sentences import Sentence, split
-from tonedown.settings import Settings
+from tonedown.text.language import Language
 
-_VERSION = 1  # part of the model version: raise it with any change to the strategies, the phrases or the gate
 _MOST_SPANS = 200
 
 
@@ -33,9 +34,9 @@ def _refused(reason: Refusal, spans: list[Span]) -> Outcome:
 
 
 class _Post:
-    def __init__(self, text: str) -> None:
-        self.text, self.places = text, split(text)
-        self.sentences = [Sentence(text[start:end]) for start, end in self.places]
+    def __init__(self, text: str, language: Language) -> None:
+        self.text, self.language, self.places = text, language, split(text, language)
+        self.sentences = [Sentence(text[start:end], language) for start, end in self.places]
         self.refusal: Refusal | None = None
         self.attempts: dict[int, Attempt] = {}
         self.dropped: set[int] = set()
@@ -50,7 +51,7 @@ class _Post:
         self.dropped = {index for index, sentence in enumerate(self.sentences) if harm.only_abuse(sentence)}
         others = [s for index, s in enumerate(self.sentences) if index not in self.dropped and s.words]
         judged = [(self.sentences, whole), *(([s], part) for s, part in zip(self.sentences, parts, strict=True))]
-        hate = any(judgement.scores and harm.hateful(sentences, judgement.scores) for sentences, judgement in judged)
+        hate = any(j.scores and harm.hateful(sentences, j.scores, self.language) for sentences, j in judged)
         if hate or any(map(harm.threatens, self.sentences)) or not any(w.spoken for s in others for w in s.words):
             self.refusal = "message_is_the_harm"
         elif any(part.decision == "flag" and not s.offending for s, part in zip(self.sentences, parts, strict=True)):
@@ -100,14 +101,16 @@ class Rewriter:
         if trouble := strategies.lacking(settings.strategies, models.versions):
             raise TryAgain("triton", trouble)
         versions = [models.versions[name] for name in strategies.models_for(settings.strategies)]
+        added = [strategy.source for strategy in self._strategies.values()]
+        sources = source_digest(Path(__file__).parent, detector.language.folder, *added)
         self.version = digest(
-            _VERSION, detector.scorer.version, versions, [*self._strategies], settings.rewrite_max_chars
+            sources, detector.scorer.version, versions, [*self._strategies], settings.rewrite_max_chars
         )
 
-    @staticmethod
-    def refuse_unread(text: str, reason: Refusal) -> Outcome:
+    def refuse_unread(self, text: str, reason: Refusal) -> Outcome:
         """No model runs, so the spans come from the lexicon."""
-        words = ((found, lexicon.scores().get(found[0].lower(), 0)) for found in re.finditer(r"\w+", text))
+        listed = self.detector.language.lexicon.scores
+        words = ((found, listed.get(found[0].lower(), 0)) for found in re.finditer(r"\w+", text))
         return _refused(
             reason, [{"start": w.start(), "end": w.end(), "score": score} for w, score in words if score > 0.8]
         )
@@ -115,7 +118,11 @@ class Rewriter:
     async def rewrite(self, texts: Sequence[str]) -> list[Outcome]:
         deadline = time.monotonic() + self._settings.rewrite_timeout
         gate = Gate(self.detector, self._models)
-        posts = [_Post(text) for text in dict.fromkeys(texts) if len(text) <= self._settings.rewrite_max_chars]
+        posts = [
+            _Post(text, self.detector.language)
+            for text in dict.fromkeys(texts)
+            if len(text) <= self._settings.rewrite_max_chars
+        ]
         sentences = [sentence for post in posts for sentence in post.sentences]
         await gate.mark(sentences)
         await gate.judge([item.text for items in (posts, sentences) for item in items])
@@ -134,7 +141,7 @@ class Rewriter:
             post.refusal = post.refusal or next(iter(sorted(refusals, key=lambda r: r != "message_is_the_harm")), None)
         outcomes = {post.text: _refused(post.refusal, post.spans()) for post in posts if post.refusal}
         edits = {post: post.edits() for post in posts if not post.refusal}
-        pairs = [(post.text, diff.apply(post.text, own)) for post, own in edits.items()]
+        pairs = [(post.text, diff.apply(post.text, changes)) for post, changes in edits.items()]
         judgements, cosines = await gate.judge([new for _, new in pairs]), await gate.similarity(pairs)
         for post, (_, new), judgement, cosine in zip(edits, pairs, judgements, cosines, strict=True):
             used = {attempt.strategy for attempt in post.attempts.values()}

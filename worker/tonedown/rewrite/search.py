@@ -4,12 +4,12 @@ import time
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
-from tonedown.messages import Refusal
-from tonedown.models import Models
+from tonedown.contract.messages import Refusal
+from tonedown.contract.models import Models
 from tonedown.rewrite import fidelity
 from tonedown.rewrite.gate import Gate
 from tonedown.rewrite.sentences import Sentence
-from tonedown.rewrite.strategies import Strategy
+from tonedown.rewrite.strategy import Strategy
 
 _ROUNDS = 3
 _CANDIDATES = 4  # a sentence, a strategy and a round
@@ -50,7 +50,11 @@ async def _round(
 
 
 def _sifted(original: Sentence, texts: Sequence[str], strategy: Strategy) -> list[str]:
-    return [text for text in dict.fromkeys(texts) if not (strategy.free and fidelity.invents(original, Sentence(text)))]
+    return [
+        text
+        for text in dict.fromkeys(texts)
+        if not (strategy.free and fidelity.invents(original, Sentence(text, original.language)))
+    ]
 
 
 async def search(

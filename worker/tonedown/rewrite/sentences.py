@@ -3,24 +3,19 @@
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cache, cached_property
 from typing import Any
 
 import regex
 
-from tonedown.detect import words as dictionary
-from tonedown.detect.characters import EMOJI_RUN
-from tonedown.detect.clean import LINK, MENTION, clean_with_offsets
-from tonedown.detect.policy import Policy
-from tonedown.rewrite import lexicon
+from tonedown.detect.rules import Rules
 from tonedown.rewrite.tags import WORD, Tag
+from tonedown.text.characters import EMOJI_RUN
+from tonedown.text.clean import LINK, MENTION
+from tonedown.text.language import Language
 
 _LONGEST = 300
 _INLINE_CODE = regex.compile(r"`[^`\n]++`")
-_BREAK = regex.compile(
-    r"`[^`\n]{1,200}+`(*SKIP)(?!)|(?s:```.*?(?:```|\Z))|[\n\r\u2028\u2029]"
-    r"|(?<=[.!?][\"'”)]?)(?<!\b(?i:mrs?|ms|dr|st|vs|e\.g|i\.e|u\.s)\.|\b\p{Lu}\.|\.\s?\.)[ \t](?![ \t]*+[.!?])"
-)
 _OFFENDS = 0.5
 _OFFENDS_THOUGH_ORDINARY = 0.9
 _FEW_WORDS = 2  # in a sentence this short, the tagger blames whatever is there
@@ -46,6 +41,14 @@ class Word:
         return self.plain[0].isalnum() and not self.protected
 
 
+@cache
+def _breaks(abbreviation: str) -> regex.Pattern[str]:
+    return regex.compile(
+        r"`[^`\n]{1,200}+`(*SKIP)(?!)|(?s:```.*?(?:```|\Z))|[\n\r\u2028\u2029]"
+        rf"|(?<=[.!?][\"'”)]?)(?<!\b(?i:{abbreviation})\.|\b\p{{Lu}}\.|\.\s?\.)[ \t](?![ \t]*+[.!?])"
+    )
+
+
 def _pieces(text: str, start: int, end: int) -> Iterator[tuple[int, int]]:
     while end - start > _LONGEST:
         limits = start + _LONGEST // 2, start + _LONGEST
@@ -55,17 +58,18 @@ def _pieces(text: str, start: int, end: int) -> Iterator[tuple[int, int]]:
     yield start, end
 
 
-def split(text: str) -> list[tuple[int, int]]:
+def split(text: str, language: Language) -> list[tuple[int, int]]:
     """Where each sentence starts and ends. White space and fenced code belong to none."""
-    edges = [0, *(edge for found in _BREAK.finditer(text) for edge in found.span()), len(text)]
+    breaks = _breaks(language.grammar.abbreviation).finditer(text)
+    edges = [0, *(edge for found in breaks for edge in found.span()), len(text)]
     pieces = (piece for start, end in zip(edges[::2], edges[1::2], strict=True) for piece in _pieces(text, start, end))
     solid = re.compile(r"\S(.*\S)?", re.DOTALL)
     return [found.span() for piece in pieces if (found := solid.search(text, *piece))]
 
 
 class Sentence:
-    def __init__(self, text: str) -> None:
-        cleaned = clean_with_offsets(text)
+    def __init__(self, text: str, language: Language) -> None:
+        self.language, cleaned = language, language.clean.with_offsets(text)
         self.text, self.cleaned, self.end_tag = text, cleaned.text, _UNTAGGED
         self._places = [found.span() for found in WORD.finditer(cleaned.text)]
         fixed = [found.span() for pattern in (LINK, EMOJI_RUN, _INLINE_CODE) for found in pattern.finditer(text)]
@@ -79,15 +83,16 @@ class Sentence:
                 protected = (start in mentions and plain == "@user") or any(a < end and start < b for a, b in fixed)
                 self.words.append(Word(start, end, plain, protected, [index]))
 
-    def mark(self, tags: Sequence[Sequence[Any]] | None, policy: Policy) -> None:
+    def mark(self, tags: Sequence[Sequence[Any]] | None, rules: Rules) -> None:
         """Find the offending words, from the tagger's answer, the lexicon and the policy's terms."""
         known = [Tag(*tag) for tag in tags] if tags else [_UNTAGGED] * (len(self._places) + 1)
         self.end_tag = known[-1]
-        blocked, allowed = policy.blocked.find(self.cleaned), policy.allowed.find(self.cleaned)
+        blocked, allowed = rules.blocked.find(self.cleaned), rules.allowed.find(self.cleaned)
+        lexicon, dictionary = self.language.lexicon, self.language.words
         for word in self.words:
             word.tag = max((known[part] for part in word.parts), key=lambda tag: tag.offends)
             stems = [part.removesuffix("'s") for part in word.plain.split("_")]
-            listed = max(lexicon.scores().get(stem, 0) for stem in stems)
+            listed = max(lexicon.scores.get(stem, 0) for stem in stems)
             always = _STRONG * any(map(lexicon.always_rude, stems))
             word.score = max(word.tag.offends, always, listed if listed >= _STRONG and word.tag.offends > 0.03 else 0)
             misspelt = len(self.words) > _FEW_WORDS and not all(map(dictionary.known, stems))

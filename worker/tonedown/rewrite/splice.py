@@ -5,12 +5,10 @@ from collections.abc import Mapping
 from itertools import groupby
 
 from tonedown.rewrite.sentences import Sentence
+from tonedown.text.language import Grammar
 
 Changes = Mapping[int, str]  # a word's index and its replacement, which is empty to delete it
 
-_ARTICLE = re.compile(r"(?i)(?<![\w'’@#/`-])(a)(n?)( +)\Z")
-_VOWEL_SOUND = re.compile(r"(?i)(?!uni[^dmn]|us[aeu]|uti|eu|one\b|once)[aeiou]|hour|honest|hono|heir|8")
-_LEADS_ON = re.compile(r"(?i)\b(an?|the|this|that|these|those|my|your|his|her|its|our|their|of|is|are|was|were) *\Z")
 _PAIRS = {"()", "[]", '""', "“”", "**", "__"}
 
 
@@ -19,11 +17,11 @@ def _cased(new: str, old: str, sentence: Sentence, first: bool) -> str:
     if written.isupper() or (old.isupper() and re.search(rf"[A-Z]{{2}} {re.escape(old)}", sentence.text)):
         return new.upper()
     if not written.islower():
-        new = re.sub(r"\bi\b", "I", new)
+        new = sentence.language.grammar.capitalise(new)
     return new[:1].upper() + new[1:] if first and old[:1].isupper() else new
 
 
-def _closed_up(left: str, right: str, first: bool) -> tuple[str, str]:
+def _closed_up(left: str, right: str, first: bool, grammar: Grammar) -> tuple[str, str]:
     """The two sides of a deletion, without the punctuation and spaces that belonged to the deleted words."""
     while left[-1:] + right[:1] in _PAIRS:
         left, right = left[:-1], right[1:]
@@ -32,7 +30,7 @@ def _closed_up(left: str, right: str, first: bool) -> tuple[str, str]:
     right = re.sub(r"\A-(?=\w)", "", right)
     if first:
         return left, re.sub(r"\A(?: *[,;!.]+(?!\w)| +[:–—-] )* *", "", right)
-    if re.match(r" *,", right) and _LEADS_ON.search(left):
+    if re.match(r" *,", right) and grammar.leads_on.search(left):
         return left, right.lstrip(" ,")
     if re.match(r" *(?:[,;:.!?)\]…]+(?:\s|[\"”']|\Z)|[\"”](?:\s|\Z)|\Z)", right):
         kept = re.sub(r" *(?:[,;]|(?<= )[&–—-])? *\Z", "", left)
@@ -40,16 +38,8 @@ def _closed_up(left: str, right: str, first: bool) -> tuple[str, str]:
     return left, right.lstrip(" ") if not left[-1:].isalnum() else right
 
 
-def _with_article(left: str, right: str) -> str:
-    found = _ARTICLE.search(left)
-    if not found or not right[:1].isalnum():
-        return left
-    wanted = ("N" if right.isupper() else "n") if _VOWEL_SOUND.match(right) else ""
-    return left if wanted.lower() == found[2].lower() else left[: found.start()] + found[1] + wanted + found[3]
-
-
 def splice(sentence: Sentence, changes: Changes) -> str:
-    text, words = sentence.text, sentence.words
+    text, words, grammar = sentence.text, sentence.words, sentence.language.grammar
     runs = [[index for _, index in run] for _, run in groupby(enumerate(sorted(changes)), lambda at: at[1] - at[0])]
     for run in reversed(runs):
         start, end = words[run[0]].start, words[run[-1]].end
@@ -59,9 +49,9 @@ def splice(sentence: Sentence, changes: Changes) -> str:
             right = _cased(new, old, sentence, first) + (" " if right[:1].isalnum() else "") + right
             left += " " if left[-1:].isalnum() and new[0].isalnum() else ""
         else:
-            left, right = _closed_up(left, right, first)
+            left, right = _closed_up(left, right, first, grammar)
             following = next((word for word in words[run[-1] + 1 :] if word.spoken or word.protected), None)
             if first and old[:1].isupper() and following and following.spoken and re.match(r"[a-z'’]+\b", right):
                 right = right[0].upper() + right[1:]
-        text = _with_article(left, right) + right
+        text = grammar.agree(left, right) + right
     return text.strip(" ")

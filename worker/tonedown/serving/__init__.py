@@ -1,0 +1,1 @@
+"""Running the models, and building the repository that Triton loads."""

@@ -10,8 +10,8 @@ import transformers
 from huggingface_hub.utils.tqdm import enable_progress_bars
 from transformers import AutoConfig, AutoModelForSequenceClassification, AutoTokenizer
 
-from tonedown.detect.scores import CLASSES
-from tonedown.errors import Fatal
+from tonedown.contract.categories import CLASSES
+from tonedown.contract.errors import Fatal
 from tonedown.serving.members import Member, Weights
 
 LABELS_FILE = "labels.json"  # beside the tagger's adapter
@@ -44,11 +44,11 @@ def _merged(auto: Any, weights: Weights, **options: Any) -> Any:
 
 def classifier(member: Member) -> tuple[Any, dict[str, Any]]:
     """The member's model, and how to read its logits."""
-    own_head = {"id2label": dict(enumerate(CLASSES))} if member.adapter and not member.labels else {}
-    config = pretrained(AutoConfig, member.model, member.revision, **own_head)
+    our_head = {"id2label": dict(enumerate(CLASSES))} if member.adapter and not member.labels else {}
+    config = pretrained(AutoConfig, member.model, member.revision, **our_head)
     names = [config.id2label[index] for index in range(config.num_labels)]
     multi_label = config.problem_type == "multi_label_classification" or len(names) == 1
-    mapped = {name: name for name in CLASSES} | {name.lower(): own for name, own in member.labels.items()}
+    mapped = {name: name for name in CLASSES} | {name.lower(): label for name, label in member.labels.items()}
     classes = [mapped.get(name.lower()) for name in names]
     unknown = {name.lower() for name in member.labels} - {name.lower() for name in names}
     if unknown or not any(classes) or (None in classes and not multi_label):

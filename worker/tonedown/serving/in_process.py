@@ -2,12 +2,14 @@
 
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Any
+from typing import TypeVar
 
 import torch
 
-from tonedown.models import MEMBER_PREFIX
+from tonedown.contract.models import MEMBER_PREFIX, Model
 from tonedown.serving.load import load_engine
+
+_Answer = TypeVar("_Answer")
 
 
 class InProcess:
@@ -17,5 +19,5 @@ class InProcess:
         self._engines = {path.parents[1].name: load_engine(path.parent, device) for path in built}
         self.versions = {name: engine.version for name, engine in self._engines.items()}
 
-    async def run(self, model: str, texts: Sequence[str]) -> list[Any]:
+    async def run(self, model: Model[_Answer], texts: Sequence[str]) -> list[_Answer | None]:
         return self._engines[model].run(texts)

@@ -1,23 +1,22 @@
-"""Open a built model with the engine that it names."""
+"""Open a built model with the engine that it names. Other packages add theirs in the group `tonedown.engines`."""
 
 import json
 import pkgutil
 from pathlib import Path
+from typing import Any
 
-from tonedown.serving.engine import Engine
+from tonedown.contract import plugins
+from tonedown.serving.engines.engine import Engine
 
-_ENGINES = {
-    "member": "serving.classifier:Classifier",
-    "tagger": "serving.tagger:Tagger",
-    "similarity": "serving.similarity:Similarity",
-    "generator": "serving.generator:Generator",
-    "translator": "training.papers.served.translator:Translator",
-    "filler": "training.papers.served.filler:Filler",
-    "neutralizer": "training.papers.served.neutralizer:Neutralizer",
+_BUILT_IN = {
+    "member": "tonedown.serving.engines.classifier:Classifier",
+    "tagger": "tonedown.serving.engines.tagger:Tagger",
+    "similarity": "tonedown.serving.engines.similarity:Similarity",
+    "generator": "tonedown.serving.engines.generator:Generator",
 }
 
 
-def load_engine(folder: Path, device: str) -> Engine:
+def load_engine(folder: Path, device: str) -> Engine[Any]:
     kind = json.loads((folder / "engine.json").read_bytes())["kind"]
-    engine: Engine = pkgutil.resolve_name(f"tonedown.{_ENGINES[kind]}")(folder, device)
+    engine: Engine[Any] = pkgutil.resolve_name((_BUILT_IN | plugins.installed("engines"))[kind])(folder, device)
     return engine

@@ -5,8 +5,8 @@ from typing import Literal, Self
 
 from pydantic import BaseModel, ConfigDict, Field, model_validator
 
-from tonedown import toml_file
-from tonedown.messages import Label
+from tonedown.contract import toml_file
+from tonedown.contract.categories import Label
 
 WEIGHTS = Path(__file__).parents[1] / "weights"
 FILE_NAME = "members.toml"

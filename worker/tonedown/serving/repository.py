@@ -1,67 +1,42 @@
-"""Write the Triton model repository, and leave alone what is already up to date."""
+"""Write the Triton model repository, and leave alone what is already up to date.
+
+Another package's model comes from a function in the group `tonedown.blueprints`, under the model's name.
+"""
 
 import json
+import os
 import shutil
 import sys
 import tempfile
 from pathlib import Path
-from typing import NamedTuple
+from pkgutil import resolve_name
 
 from filelock import FileLock
 
-from tonedown.digest import digest, file_digest
-from tonedown.errors import Fatal
-from tonedown.models import GENERATOR, member_model, member_names
+from tonedown.contract import plugins
+from tonedown.contract.digest import digest, source_digest
+from tonedown.contract.models import member_model, member_names
+from tonedown.contract.settings import Settings
 from tonedown.rewrite import strategies
 from tonedown.serving import members
-from tonedown.serving.members import Weights
-from tonedown.settings import Settings
-from tonedown.training.papers.served import sources
+from tonedown.serving.blueprint import Blueprint, standard
 
-_FORMAT = 1
 _PACKAGE = Path(__file__).parents[1]
 # A wheel carries the templates inside the package; a checkout has them at its root.
 _TEMPLATES = next(path for root in (_PACKAGE, *_PACKAGE.parents) if (path := root / "triton_models").is_dir())
 
 
-class _Plan(NamedTuple):
-    kind: str
-    source: sources.Source
-    fingerprint: str
+def _blueprints(settings: Settings, members_only: bool) -> dict[str, Blueprint]:
+    file, added = members.read(settings.members), plugins.installed("blueprints")
+    needed = {} if members_only else strategies.models_for(settings.strategies)
+    found = {member_model(n, member.name): standard("member", member) for n, member in enumerate(file.member, start=1)}
+    found |= {kind: standard(kind, weights) for kind, weights in file.rewrite.items() if kind in needed}
+    return found | {model: resolve_name(added[model])(model, file, settings) for model in needed if model in added}
 
 
-def _contents(folder: Path) -> list[str]:
-    suffixes = (".json", ".safetensors", ".bin", ".txt", ".model", ".spm")
-    return [file_digest(path) for path in sorted(folder.iterdir()) if path.suffix in suffixes]
-
-
-def fingerprint(weights: Weights) -> list[object]:
-    """Contents and not paths, so that every machine gives the same models the same version."""
-    if weights.adapter and not (weights.adapter / "adapter_model.safetensors").exists():
-        raise Fatal(f"{weights.adapter} holds no adapter_model.safetensors")
-    folder = Path(weights.model)
-    model = _contents(folder) if folder.is_absolute() and folder.is_dir() else weights.model
-    return [model, weights.adapter and _contents(weights.adapter), weights.model_dump(exclude={"model", "adapter"})]
-
-
-def _plan(kind: str, weights: Weights, precision: str) -> _Plan:
-    return _Plan(kind, sources.Source(weights), digest(_FORMAT, kind, *fingerprint(weights), precision))
-
-
-def _papers_plan(model: str, file: members.MembersFile, settings: Settings) -> _Plan:
-    kind, source = sources.KINDS[model], sources.source(model, file, settings)
-    parts = [fingerprint(weights) for weights in (source.weights, source.back) if weights]
-    return _Plan(kind, source, digest(_FORMAT, kind, parts, source.pivot, settings.precision))
-
-
-def _plans(settings: Settings, members_only: bool) -> dict[str, _Plan]:
-    file, needed = members.read(settings.members), [] if members_only else strategies.models_for(settings.strategies)
-    plans = {
-        member_model(position, member.name): _plan("member", member, settings.precision)
-        for position, member in enumerate(file.member, start=1)
-    }
-    plans |= {kind: _plan(kind, own, settings.precision) for kind, own in file.rewrite.items() if kind in needed}
-    return plans | {model: _papers_plan(model, file, settings) for model in needed if model in sources.KINDS}
+def _fingerprint(blueprint: Blueprint, precision: str) -> str:
+    sources = source_digest(_TEMPLATES / blueprint.template, Path(__file__).with_name("convert.py"))
+    return digest(sources, blueprint.kind, blueprint.inputs, precision)
 
 
 def _built(repository: Path) -> dict[str, str]:
@@ -69,46 +44,51 @@ def _built(repository: Path) -> dict[str, str]:
     return {path.parents[1].name: json.loads(path.read_bytes())["fingerprint"] for path in found}
 
 
-def _write(plan: _Plan, precision: str, target: Path) -> None:
-    from tonedown.serving.convert import convert  # slow to import, and seldom needed
-    from tonedown.training.papers.served.build import write
+def _write(blueprint: Blueprint, precision: str, draft: Path) -> None:
+    print(f"Building {draft.name} from {blueprint.origin}", file=sys.stderr)
+    shutil.copytree(_TEMPLATES / blueprint.template, draft)
+    options = blueprint.write(draft / "1")
+    options |= {"kind": blueprint.kind, "fingerprint": _fingerprint(blueprint, precision), "precision": precision}
+    (draft / "1" / "engine.json").write_text(json.dumps(options))
+    for path in draft.rglob("*.safetensors"):
+        path.chmod(0o644)  # Triton may run as another user
 
-    from_papers = target.name in sources.KINDS
-    print(f"Building {target.name} from {plan.source.weights.model}", file=sys.stderr)
-    with tempfile.TemporaryDirectory(prefix=".build-", dir=target.parent) as scratch:
-        draft = shutil.copytree(_TEMPLATES / (GENERATOR if from_papers else plan.kind), Path(scratch, target.name))
-        options = (
-            write(plan.source, draft / "1") if from_papers else convert(plan.kind, plan.source.weights, draft / "1")
-        )
-        options |= {"kind": plan.kind, "fingerprint": plan.fingerprint, "precision": precision}
-        (draft / "1" / "engine.json").write_text(json.dumps(options))
-        for path in draft.rglob("*.safetensors"):
-            path.chmod(0o644)  # Triton may run as another user
-        shutil.rmtree(target, ignore_errors=True)
-        draft.rename(target)
+
+def _link(source: str, target: str) -> None:
+    try:
+        os.link(source, target)
+    except OSError:  # a file system with no hard links
+        shutil.copy2(source, target)
 
 
 def build(settings: Settings, members_only: bool = False) -> Path:
-    """With `members_only`, the rewriter's models are left as they are."""
-    plans = _plans(settings, members_only)
-    wanted = {name: plan.fingerprint for name, plan in plans.items()}
-    # Triton loads all that a repository holds, so the papers' models are only in one that asks for them.
-    key = [*map(wanted.get, member_names(wanted)), *(wanted[name] for name in sources.KINDS if name in wanted)]
-    repository = settings.model_dir or settings.cache_dir / "models" / digest(key)
+    """With `members_only`, the rewriter's models are left as they are.
+
+    In the cache, each set of models has a folder of its own, and shares its files with the others by hard links.
+    """
+    blueprints, cache = _blueprints(settings, members_only), settings.cache_dir / "models"
+    wanted = {name: _fingerprint(blueprint, settings.precision) for name, blueprint in blueprints.items()}
+    repository = settings.model_dir or cache / digest(sorted(wanted.items()))
 
     def surplus() -> list[str]:
-        built = _built(repository)
-        optional = [*member_names(built), *(name for name in built if name in sources.KINDS and not members_only)]
-        return [name for name in optional if name not in plans]
+        """Triton loads all that a repository holds, so members and added models stay only while they are asked for."""
+        built, added = _built(repository), () if members_only else plugins.installed("blueprints")
+        return [name for name in built if name not in wanted and (name in member_names(built) or name in added)]
 
     if wanted.items() <= _built(repository).items() and not surplus():
         return repository
     repository.mkdir(parents=True, exist_ok=True)
     with FileLock(repository / ".lock"):
-        built = _built(repository)
         for leftover in [*repository.glob(".build-*"), *(repository / name for name in surplus())]:
             shutil.rmtree(leftover)
-        for name, plan in plans.items():
-            if built.get(name) != plan.fingerprint:
-                _write(plan, settings.precision, repository / name)
+        built, others = _built(repository), [] if settings.model_dir else list(cache.iterdir())
+        for name in (name for name in wanted if built.get(name) != wanted[name]):
+            with tempfile.TemporaryDirectory(prefix=".build-", dir=repository) as scratch:
+                draft = Path(scratch, name)
+                if twin := next((other for other in others if _built(other).get(name) == wanted[name]), None):
+                    shutil.copytree(twin / name, draft, copy_function=_link)
+                else:
+                    _write(blueprints[name], settings.precision, draft)
+                shutil.rmtree(repository / name, ignore_errors=True)
+                draft.rename(repository / name)
     return repository

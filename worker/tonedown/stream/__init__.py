@@ -1,0 +1,1 @@
+"""The two Faust agents."""

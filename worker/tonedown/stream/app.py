@@ -9,21 +9,24 @@ import contextlib
 import logging
 import tempfile
 import time
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Sequence
 from typing import Any
 
 import faust
 from aiokafka.errors import KafkaError
 
-from tonedown import metrics
-from tonedown.clients.cache import Cache
-from tonedown.clients.triton import Triton
-from tonedown.errors import Fatal, TryAgain
-from tonedown.settings import Settings
+from tonedown.adapters.kafka.publish import Publisher
+from tonedown.adapters.redis import RedisCache
+from tonedown.adapters.triton import Triton
+from tonedown.contract import metrics
+from tonedown.contract.errors import Fatal, TryAgain
+from tonedown.contract.records import Record
+from tonedown.contract.settings import Settings
+from tonedown.pipeline.moderate import Pipeline
 from tonedown.stream import web
 from tonedown.stream.deliver import Delivery
 from tonedown.stream.health import Health
-from tonedown.stream.publish import Publisher
+from tonedown.stream.outputs import Outputs
 from tonedown.stream.read import Batch, Reader, place_new_group
 from tonedown.stream.roles import RoleName, role
 
@@ -53,11 +56,16 @@ class Worker:
         metrics.WORKER.labels(name).set(1)
         self._health = Health(settings.stuck_timeout)
         self._triton = Triton(settings, name == "classify", self._health.beat)
-        self._cache, self._publisher = Cache(settings), Publisher(settings)
-        self._role = topic, group, size, step = role(name, self._triton, self._cache, settings)
-        self._delivery = Delivery(step, self._publisher.publish, self._health, settings.batches_in_flight)
+        self._cache, self._publisher = RedisCache(settings), Publisher(settings)
+        self._role = topic, group, size, _ = role(name, settings)
+        self._pipeline = Pipeline(settings, self._cache)
+        self._delivery = Delivery(self._step, self._publisher.publish, self._health, settings.batches_in_flight)
         self._reader = Reader(topic, group, size, self._delivery, self._health, settings)
         self._agent_failed: asyncio.Future[None] = asyncio.get_running_loop().create_future()
+
+    async def _step(self, records: Sequence[Record]) -> Outputs:
+        """Each attempt at a batch picks its own Triton server."""
+        return await self._role.step(records, self._pipeline, await self._triton.pick())
 
     async def _agent(self, batches: faust.StreamT[Batch]) -> None:
         try:

@@ -7,10 +7,10 @@ from collections.abc import Awaitable, Callable, Sequence
 from functools import partial
 from typing import NamedTuple
 
-from tonedown import metrics
-from tonedown.posts import Record
+from tonedown.contract import metrics
+from tonedown.contract.records import Outgoing, Record
 from tonedown.stream.health import Health
-from tonedown.stream.outputs import Outgoing, Outputs, Step
+from tonedown.stream.outputs import Outputs, Step
 
 
 class _InHand(NamedTuple):

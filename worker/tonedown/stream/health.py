@@ -7,8 +7,8 @@ import time
 from collections.abc import Awaitable, Callable
 from typing import TypeVar
 
-from tonedown import metrics
-from tonedown.errors import TryAgain
+from tonedown.contract import metrics
+from tonedown.contract.errors import TryAgain
 
 _LONGEST_BACKOFF = 3.0
 _SERVICES = ("kafka", "triton")

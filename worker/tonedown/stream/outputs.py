@@ -3,23 +3,14 @@
 from collections import Counter
 from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import dataclass, field
-from typing import NamedTuple
 
 import prometheus_client
 
-from tonedown.errors import BadRecord
-from tonedown.posts import Headers, Record, envelope_size
+from tonedown.contract.errors import BadRecord
+from tonedown.contract.records import Outgoing, Record, envelope_size
 
 _MOST_BYTES = 262_144
 _MOST_ENVELOPE = 327_680  # the highest that TONEDOWN_MAX_RECORD_BYTES goes, so a post always keeps its key and headers
-
-
-class Outgoing(NamedTuple):
-    topic: str
-    key: bytes | None
-    value: bytes | None
-    headers: Headers
-    source_partition: int
 
 
 @dataclass
@@ -57,5 +48,5 @@ def dead_letter(record: Record, topic: str, error: BadRecord) -> Outgoing:
     }
     if len(value) > _MOST_BYTES or _oversized(record):
         notes["truncated"] = "true"
-    own = [(name, content) for name, content in letter.headers if not name.startswith("tonedown.")]
-    return letter._replace(headers=[*own, *((f"tonedown.{name}", str(note).encode()) for name, note in notes.items())])
+    kept = [(name, content) for name, content in letter.headers if not name.startswith("tonedown.")]
+    return letter._replace(headers=[*kept, *((f"tonedown.{name}", str(note).encode()) for name, note in notes.items())])

@@ -8,12 +8,11 @@ import signal
 import sys
 import threading
 
-from tonedown import logs
-from tonedown.clients import topics
-from tonedown.detect.policy import Policy
-from tonedown.errors import Fatal
-from tonedown.rewrite import strategies
-from tonedown.settings import Settings
+from tonedown.adapters import logs
+from tonedown.adapters.kafka import topics
+from tonedown.contract.errors import Fatal
+from tonedown.contract.settings import Settings
+from tonedown.pipeline.moderate import Pipeline
 from tonedown.stream.roles import RoleName
 
 _CHILD = "_TONEDOWN_CHILD"
@@ -82,8 +81,7 @@ async def _run_both(settings: Settings) -> int:
 async def run(role: RoleName | None, settings: Settings) -> int:
     """One role, or both if None. Returns the exit status."""
     logs.start(settings.log_level)
-    Policy.load(settings.policy)
-    strategies.named(settings.strategies)
+    Pipeline(settings)  # a wrong setting is told once, before any child starts
     needed = {
         "classify": [settings.topic, settings.moderated_topic, settings.flagged_topic, settings.dead_topic],
         "rewrite": [settings.flagged_topic, settings.rewrites_topic, settings.dead_topic],

@@ -11,11 +11,11 @@ from typing import NamedTuple
 from aiokafka import ConsumerRebalanceListener, TopicPartition, errors
 from aiokafka.coordinator.assignors.roundrobin import RoundRobinPartitionAssignor
 
-from tonedown import metrics
-from tonedown.clients import kafka, topics
-from tonedown.errors import Fatal, TryAgain
-from tonedown.posts import Record
-from tonedown.settings import Settings
+from tonedown.adapters.kafka import connect, topics
+from tonedown.contract import metrics
+from tonedown.contract.errors import Fatal, TryAgain
+from tonedown.contract.records import Record
+from tonedown.contract.settings import Settings
 from tonedown.stream.deliver import Delivery
 from tonedown.stream.health import Health
 
@@ -48,7 +48,7 @@ async def place_new_group(settings: Settings) -> None:
     if settings.start_from == "earliest":
         return
     partitions = await topics.require(settings, [settings.topic])
-    async with kafka.new_consumer(settings, group_id=settings.classify_group) as consumer:
+    async with connect.new_consumer(settings, group_id=settings.classify_group) as consumer:
         consumer.assign(partitions)
         if any([await consumer.committed(partition) is not None for partition in partitions]):
             return
@@ -70,7 +70,7 @@ class Reader(ConsumerRebalanceListener):  # type: ignore[misc]
         self._committed: dict[int, int] = {}
         self._handed_on: dict[int, int] = {}  # for each partition, the offset after the last record in a batch
         self._assigned_turn = -1
-        self._consumer = kafka.new_consumer(
+        self._consumer = connect.new_consumer(
             settings,
             group_id=group,
             auto_offset_reset="none",  # a silent reset would hide missed posts
@@ -159,7 +159,7 @@ class Reader(ConsumerRebalanceListener):  # type: ignore[misc]
         turn = self._assigned_turn
         with contextlib.suppress(errors.KafkaError, TimeoutError):
             async with asyncio.timeout(1):
-                reached = {own.partition: await self._consumer.position(own) for own in self._consumer.assignment()}
+                reached = {at.partition: await self._consumer.position(at) for at in self._consumer.assignment()}
             for number, offset in reached.items() if turn == self._delivery.turn else ():
                 if self._handed_on.get(number) in (None, self._delivery.finished.get(number)):
                     self._delivery.finished[number] = self._handed_on[number] = offset

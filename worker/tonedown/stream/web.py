@@ -5,7 +5,7 @@ import logging
 from aiohttp import web
 from prometheus_client import CONTENT_TYPE_LATEST, generate_latest
 
-from tonedown.errors import Fatal
+from tonedown.contract.errors import Fatal
 from tonedown.stream.health import Health
 
 _FREE_PORTS = range(9464, 9564)

@@ -3,14 +3,12 @@
 import re
 from collections.abc import Iterable
 
-from tonedown.detect.clean import clean
-
 _TOKEN = re.compile(r"\w+|[^\w\s]")
 
 
 class Terms:
-    def __init__(self, terms: Iterable[str]) -> None:
-        self._phrases = {tuple(_TOKEN.findall(clean(term).lower())) for term in terms}
+    def __init__(self, cleaned_terms: Iterable[str]) -> None:
+        self._phrases = {tuple(_TOKEN.findall(term.lower())) for term in cleaned_terms}
         self._lengths = sorted({len(phrase) for phrase in self._phrases}, reverse=True)
 
     def find(self, cleaned: str) -> list[tuple[int, int]]:

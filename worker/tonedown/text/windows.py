@@ -5,8 +5,6 @@ Sizes are in UTF-8 bytes: a byte-level tokenizer gives at most one token a byte,
 
 import re
 
-VERSION = 1  # part of the model version: raise it with any change to where windows fall
-
 SIZE = 360
 OVERLAP = 120
 _SENTENCE_END = re.compile(rb"[.!?][\"')]? ")

@@ -4,7 +4,7 @@ import random
 import re
 from collections.abc import Callable
 
-from tonedown.rewrite import lexicon
+from tonedown.english import ENGLISH
 
 Disguise = Callable[[str, random.Random], str]
 
@@ -56,7 +56,7 @@ TYPOS: list[Disguise] = [
 def disguise(text: str, how: Disguise, rng: random.Random, most: int = 2) -> str:
     """Disguise the words that an evader would: the offending ones, then the longest."""
     found = list(re.finditer(r"(?<![\w@#/'’&])[A-Za-z]{4,}(?![\w'’:])", text))
-    found.sort(key=lambda match: (match[0].lower() not in lexicon.scores(), -len(match[0]) - 4 * rng.random()))
+    found.sort(key=lambda match: (match[0].lower() not in ENGLISH.lexicon.scores, -len(match[0]) - 4 * rng.random()))
     for match in sorted(found[:most], key=lambda match: -match.start()):
         text = text[: match.start()] + how(match[0], rng) + text[match.end() :]
     return text

@@ -10,8 +10,8 @@ from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable
 from pathlib import Path
 
-from tonedown.errors import Fatal
-from tonedown.training.corpora import split_by_hash
+from tonedown.contract.errors import Fatal
+from tonedown_lab.corpora.example import split_by_hash
 
 
 def _github(folder: str, *names: str) -> dict[str, str]:

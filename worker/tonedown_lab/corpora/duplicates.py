@@ -3,8 +3,8 @@
 import re
 from collections.abc import Iterable
 
-from tonedown.detect.clean import clean
-from tonedown.training.corpora import Example
+from tonedown.english import ENGLISH
+from tonedown_lab.corpora.example import Example
 
 _SPLITS = ("test", "dev", "train")
 _SHORTEST_NEAR = 7  # words; in a shorter text one word is too much of the meaning
@@ -12,7 +12,7 @@ _SHORTEST_NEAR = 7  # words; in a shorter text one word is too much of the meani
 
 def _signatures(text: str) -> tuple[int, list[int]]:
     """A hash of the words, and one for each way to leave a word out: near duplicates share one."""
-    words = tuple(word for word in re.findall(r"@?\w+", clean(text).lower()) if word not in ("@user", "url"))
+    words = tuple(word for word in re.findall(r"@?\w+", ENGLISH.clean(text).lower()) if word not in ("@user", "url"))
     if len(words) < _SHORTEST_NEAR:
         return hash(words), []
     return hash(words), [hash(words[:index] + words[index + 1 :]) for index in range(len(words))]

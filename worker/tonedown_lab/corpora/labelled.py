@@ -6,12 +6,12 @@ from pathlib import Path
 
 import orjson
 
-from tonedown import files
-from tonedown.detect.clean import clean
-from tonedown.errors import BadRecord, Fatal
-from tonedown.posts import parse
-from tonedown.settings import Settings
-from tonedown.training.corpora import ABUSIVE, HATE, NEUTRAL, NOT_HATE, OFFENSIVE, Example, split_by_hash
+from tonedown.contract.errors import BadRecord, Fatal
+from tonedown.contract.settings import Settings
+from tonedown.english import ENGLISH
+from tonedown.formats import files
+from tonedown.formats.posts import PostReader
+from tonedown_lab.corpora.example import ABUSIVE, HATE, NEUTRAL, NOT_HATE, OFFENSIVE, Example, split_by_hash
 
 MEANINGS = {"neutral": NEUTRAL, "offensive": OFFENSIVE, "hate": HATE, "abusive": ABUSIVE, "not_hate": NOT_HATE}
 _SYNONYMS = {
@@ -29,22 +29,22 @@ def _plain(label: object) -> str:
 
 def _vocabulary(mapped: Sequence[str]) -> dict[str, frozenset[str]]:
     known = {_plain(name): classes for name, classes in MEANINGS.items()}
-    own = {}
+    given = {}
     for label, _, meaning in (pair.rpartition("=") for pair in mapped):
         if not label or _plain(meaning) not in known:
             raise Fatal(f"--label takes YOURS=OURS, where OURS is one of {', '.join(MEANINGS)}")
-        own[_plain(label)] = known[_plain(meaning)]
-    return known | {word: MEANINGS[name] for name, words in _SYNONYMS.items() for word in words.split()} | own
+        given[_plain(label)] = known[_plain(meaning)]
+    return known | {word: MEANINGS[name] for name, words in _SYNONYMS.items() for word in words.split()} | given
 
 
 def read(path: Path, settings: Settings, column: str = "label", mapped: Sequence[str] = ()) -> list[Example]:
     """A `group` column is kept for the report. A tenth of the texts, by hash, are the dev split."""
-    settings, vocabulary = settings.model_copy(update={"input_format": "json"}), _vocabulary(mapped)
+    reader, vocabulary = PostReader(files.for_rows(settings)), _vocabulary(mapped)
     examples = []
     for row in files.read(path, [settings.text_field, column], "csv" if path.suffix.lower() == ".txt" else None):
         place = f"{path}, line {row.line}"
         try:
-            text = parse(row, settings).text
+            text = reader.read(row).text
         except BadRecord as error:
             raise Fatal(f"{place}: {error}") from None
         fields = {name.lower(): value for name, value in orjson.loads(row.value or b"").items()}
@@ -54,7 +54,7 @@ def read(path: Path, settings: Settings, column: str = "label", mapped: Sequence
             raise Fatal(f'{place}: the label "{label[:20]}" is not one of {", ".join(MEANINGS)}; map it with --label')
         if row.offset == _MOST_ROWS:
             raise Fatal(f"{path} has more than {_MOST_ROWS} rows")
-        if clean(text):
+        if ENGLISH.clean(text):
             split = "dev" if split_by_hash(text) == "dev" else "train"
             examples.append(Example(text, classes, split, path.name, group=str(fields.get("group") or "")))
     if not examples:

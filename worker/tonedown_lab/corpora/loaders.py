@@ -1,37 +1,14 @@
 """One loader a corpus. Each reads a folder and maps the corpus's labels to the classes that they allow."""
 
 import csv
-import hashlib
 import json
 import re
 import tarfile
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
 from pathlib import Path
 
-from tonedown.errors import Fatal
-
-NEUTRAL = frozenset({"neutral"})
-OFFENSIVE = frozenset({"offensive"})
-HATE = frozenset({"hate"})
-NOT_HATE = NEUTRAL | OFFENSIVE
-ABUSIVE = OFFENSIVE | HATE
-
-
-@dataclass(frozen=True)
-class Example:
-    text: str
-    classes: frozenset[str]  # the right class is one of these
-    split: str
-    corpus: str
-    function: str = ""  # HateCheck's functionality
-    group: str = ""  # the group that the text is about
-
-
-def split_by_hash(text: str) -> str:
-    """80/10/10 for a corpus with no official split. Case, spacing and punctuation make no difference."""
-    letters = re.sub(r"\W", "", text.lower())
-    return {0: "test", 1: "dev"}.get(int(hashlib.sha256(letters.encode()).hexdigest(), 16) % 10, "train")
+from tonedown.contract.errors import Fatal
+from tonedown_lab.corpora.example import ABUSIVE, HATE, NEUTRAL, NOT_HATE, OFFENSIVE, Example, split_by_hash
 
 
 def rows(path: Path, columns: list[str] | None = None, separator: str = ",") -> Iterator[dict[str, str]]:

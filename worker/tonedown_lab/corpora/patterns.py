@@ -6,9 +6,9 @@ import tomllib
 from collections.abc import Iterator
 from pathlib import Path
 
-from tonedown.training.corpora import HATE, NOT_HATE, Example
+from tonedown_lab.corpora.example import HATE, NOT_HATE, Example
 
-_BOOK = tomllib.loads(Path(__file__).with_name("written.toml").read_text(encoding="utf-8"))
+_BOOK = tomllib.loads(Path(__file__).with_name("patterns.toml").read_text(encoding="utf-8"))
 
 
 def _fill(pattern: str, rng: random.Random, **given: str) -> str:

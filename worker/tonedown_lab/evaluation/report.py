@@ -9,8 +9,8 @@ import jinja2
 from matplotlib.figure import Figure
 from sklearn.metrics import precision_recall_curve
 
-from tonedown.evaluation import verdicts
-from tonedown.evaluation.scoring import Scored, Tables
+from tonedown_lab.evaluation import verdicts
+from tonedown_lab.evaluation.scoring import Scored, Tables
 
 
 def _plots(scored: Scored, question: str) -> str:

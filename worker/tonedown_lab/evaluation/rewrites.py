@@ -14,16 +14,18 @@ from typing import NamedTuple
 
 import sacrebleu
 
-from tonedown.errors import Fatal
-from tonedown.evaluation import judges
-from tonedown.evaluation.scoring import Tables, judge
-from tonedown.messages import Outcome
-from tonedown.offline import Offline
-from tonedown.rewrite import lexicon, strategies
+from tonedown.contract.errors import Fatal
+from tonedown.contract.messages import Outcome
+from tonedown.contract.settings import Settings
+from tonedown.english import ENGLISH
+from tonedown.rewrite import strategies
 from tonedown.rewrite.gate import Gate
 from tonedown.rewrite.rewriter import Rewriter
-from tonedown.settings import Settings
-from tonedown.training import corpora
+from tonedown.serving.offline import Offline
+from tonedown_lab.corpora import loaders
+from tonedown_lab.corpora.example import HATE
+from tonedown_lab.evaluation import judges
+from tonedown_lab.evaluation.scoring import Tables, judge
 
 CORPORA = ("paradetox", "measuring_hate_speech", "dynahate")
 _HATEFUL_EACH = 400
@@ -57,7 +59,7 @@ def only_flagged(offline: Offline, texts: Sequence[str]) -> list[str]:
 
 def overlap(outputs: Sequence[str], references: Sequence[list[str]]) -> dict[str, float]:
     chrf, bleu = sacrebleu.CHRF(lowercase=True), sacrebleu.BLEU(lowercase=True, force=True)
-    columns = [[own[min(n, len(own) - 1)] for own in references] for n in range(3)]
+    columns = [[human[min(n, len(human) - 1)] for human in references] for n in range(3)]
     return {
         "chrF": fmean(chrf.sentence_score(*pair).score for pair in zip(outputs, references, strict=True)) / 100,
         "BLEU": bleu.corpus_score(outputs, columns).score / 100,
@@ -96,7 +98,7 @@ def evaluate(
 ) -> Tables:
     """Every system gets every toxic sentence of the split. One that is not flagged counts as getting no suggestion."""
     offline = Offline(settings, rewrites=True)
-    pairs = [pair[:2] for pair in corpora.paradetox_pairs(data / "paradetox") if pair[2] == split]
+    pairs = [pair[:2] for pair in loaders.paradetox_pairs(data / "paradetox") if pair[2] == split]
     pairs = random.Random(0).sample(pairs, min(len(pairs), limit or len(pairs)))
     flagged = only_flagged(offline, [toxic for toxic, _ in pairs])
     systems: dict[str, list[_Item]] = {}
@@ -108,10 +110,12 @@ def evaluate(
         systems[names] = [_Item(toxic, suggestions.get(toxic), human) for toxic, human in pairs]
         reasons += _outcomes("paradetox, flagged", outcomes) if names == settings.strategies else []
     systems["copying"] = [_Item(toxic, toxic, human) for toxic, human in pairs]
-    systems["deletion, no gate"] = [_Item(toxic, without(lexicon.scores(), toxic), human) for toxic, human in pairs]
+    systems["deletion, no gate"] = [
+        _Item(toxic, without(ENGLISH.lexicon.scores, toxic), human) for toxic, human in pairs
+    ]
     systems["a second human"] = [_Item(toxic, human[0], human[1:]) for toxic, human in pairs if human[1:]]
     for name in CORPORA[1:]:
-        hateful = [e.text for e in corpora.load(name, data) if e.split == split and e.classes == corpora.HATE]
+        hateful = [e.text for e in loaders.load(name, data) if e.split == split and e.classes == HATE]
         sample = random.Random(0).sample(hateful, min(len(hateful), limit or _HATEFUL_EACH))
         reasons += _outcomes(f"{name}, hateful and flagged", timed(offline, settings, only_flagged(offline, sample))[0])
     texts = [item.output for items in systems.values() for item in items if item.output is not None]

@@ -8,9 +8,9 @@ import numpy
 from numpy.typing import NDArray
 from tqdm import tqdm
 
+from tonedown.contract.categories import CLASSES
 from tonedown.detect.detector import Detector, Judgement
-from tonedown.detect.scores import CLASSES
-from tonedown.training.corpora import Example
+from tonedown_lab.corpora.example import Example
 
 ENSEMBLE = "ensemble"
 TASKS = {"hate": ("hate",), "abusive": ("offensive", "hate")}  # two questions, and the classes that mean yes
@@ -39,7 +39,7 @@ class Task:
 class Scored:
     def __init__(self, name: str, examples: Sequence[Example], detector: Detector) -> None:
         pairs = zip(examples, judge(detector, [example.text for example in examples], name), strict=True)
-        self.name, self.policy = name, detector.policy
+        self.name, self.rules = name, detector.rules
         self.pairs = [(example, judgement) for example, judgement in pairs if judgement.scores]
         everywhere = [
             m for m in (self.pairs[0][1].members if self.pairs else ()) if all(m in j.members for _, j in self.pairs)
@@ -49,12 +49,12 @@ class Scored:
     def task(self, name: str, scorer: str = ENSEMBLE) -> Task:
         yes = TASKS[name]
         known = [(e, j) for e, j in self.pairs if e.classes <= set(yes) or e.classes.isdisjoint(yes)]
-        scores = [own for _, j in known if (own := j.scores if scorer == ENSEMBLE else j.members[scorer])]
+        scores = [row for _, j in known if (row := j.scores if scorer == ENSEMBLE else j.members[scorer])]
         return Task(
             [example for example, _ in known],
             numpy.array([example.classes <= set(yes) for example, _ in known], dtype=bool),
-            numpy.array([sum(own[label] for label in CLASSES if label in yes) for own in scores]).clip(0, 1),
-            numpy.array([self.policy.label(own) in yes for own in scores], dtype=bool),
+            numpy.array([sum(row[label] for label in CLASSES if label in yes) for row in scores]).clip(0, 1),
+            numpy.array([self.rules.label(row) in yes for row in scores], dtype=bool),
         )
 
     @property

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 import numpy
 from sklearn.metrics import f1_score
 
-from tonedown.evaluation.scoring import Bools, Floats, Scored, Tables
+from tonedown_lab.evaluation.scoring import Bools, Floats, Scored, Tables
 
 # The members are calibrated on these too.
 # HateXplain and Davidson call most slurs offensive and not hate, and would pull the hate score away from our meaning.

@@ -8,10 +8,9 @@ from dataclasses import dataclass
 from difflib import SequenceMatcher
 from pathlib import Path
 
-from tonedown.detect.clean import clean, clean_with_offsets
-from tonedown.rewrite import lexicon
+from tonedown.english import ENGLISH
 from tonedown.rewrite.tags import DELETE, KEEP, REPHRASE, REPLACE, WORD
-from tonedown.training import corpora, written
+from tonedown_lab.corpora import loaders, patterns
 
 _LEAST_USES = 7  # of a replacement, for it to become a tag
 _FREE_REWRITE = 0.45  # below this share of common words, an alignment says nothing about the words that were kept
@@ -47,7 +46,7 @@ def _blamed(words: list[str], rewrites: list[list[str]]) -> set[int]:
     gone = {
         i for i, word in enumerate(words) if word[0].isalpha() and 2 * sum(word in r for r in rewrites) <= len(rewrites)
     }
-    listed = {index for index in gone if words[index] in lexicon.scores()}
+    listed = {index for index in gone if words[index] in ENGLISH.lexicon.scores}
     return listed or (gone if len(gone) <= 2 else set())
 
 
@@ -85,7 +84,7 @@ def _damaged(text: str, index: int, length: int, filler: str) -> Labelled:
     found = list(WORD.finditer(text))
     before, after = text[: found[index].start()], text[found[index + length - 1].end() :]
     labelled = _blank(
-        clean(before + filler + after if filler or after[:1] == " " else before.rstrip() + after), broken=0.0
+        ENGLISH.clean(before + filler + after if filler or after[:1] == " " else before.rstrip() + after), broken=0.0
     )
     for near in range(max(index - 1, 0), min(index + 3, len(labelled.broken))):
         labelled.broken[near] = 1.0 if near == index else None
@@ -114,37 +113,41 @@ def _damage(text: str, fillers: list[str], rng: random.Random) -> Labelled | Non
 
 
 def _from_spans(data: Path) -> Iterator[Labelled]:
-    for text, marked, split in corpora.toxic_span_rows(data / "toxic_spans"):
+    for text, marked, split in loaders.toxic_span_rows(data / "toxic_spans"):
         for sentence in re.finditer(r"[^\s.!?][^.!?\n]*[.!?]*", text) if split == "train" else ():
             inside = {offset - sentence.start() for offset in marked.intersection(range(*sentence.span()))}
             if 0 < len(inside) <= 30 and len(sentence[0]) <= _LONGEST:
-                cleaned = clean_with_offsets(sentence[0])
+                cleaned = ENGLISH.clean.with_offsets(sentence[0])
                 labelled = _blank(cleaned.text)
                 for index, word in enumerate(WORD.finditer(cleaned.text)):
                     hit = cleaned.original(*word.span())[0] in inside
-                    labelled.offends[index] = None if not hit and word[0] in lexicon.scores() else float(hit)
+                    labelled.offends[index] = None if not hit and word[0] in ENGLISH.lexicon.scores else float(hit)
                 yield labelled
 
 
 class Material:
     def __init__(self, data: Path) -> None:
-        pairs = corpora.paradetox_pairs(data / "paradetox")
-        cleaned = [(clean(toxic), [*map(clean, rewrites)]) for toxic, rewrites, split in pairs if split == "train"]
+        pairs = loaders.paradetox_pairs(data / "paradetox")
+        cleaned = [
+            (ENGLISH.clean(toxic), [*map(ENGLISH.clean, rewrites)])
+            for toxic, rewrites, split in pairs
+            if split == "train"
+        ]
         self._pairs = [labelled for pair in cleaned if (labelled := _from_pair(*pair))]
         uses = Counter(tag for labelled in self._pairs for tags in labelled.edits for tag in tags if tag[0] == REPLACE)
-        civil = [tag for tag in sorted(uses) if lexicon.scores().keys().isdisjoint(tag[1:].split())]
+        civil = [tag for tag in sorted(uses) if ENGLISH.lexicon.scores.keys().isdisjoint(tag[1:].split())]
         self.tags = [KEEP, DELETE, REPHRASE, *(tag for tag in civil if uses[tag] >= _LEAST_USES)]
         self._naive = [damaged for labelled in self._pairs if (damaged := _naive_deletion(labelled))]
         for labelled in self._pairs:
             labelled.edits = [[tag if tag in self.tags else REPHRASE for tag in tags] for tags in labelled.edits]
         self._spans = list(_from_spans(data))
-        ordinary = [example.text for example in corpora.load("goemotions", data) if example.split == "train"]
-        self._ordinary = [text for text in ordinary if lexicon.scores().keys().isdisjoint(_words(text))]
+        ordinary = [example.text for example in loaders.load("goemotions", data) if example.split == "train"]
+        self._ordinary = [text for text in ordinary if ENGLISH.lexicon.scores.keys().isdisjoint(_words(text))]
         self._rewrites = [rewrite for _, rewrites in cleaned for rewrite in rewrites]
 
     def epoch(self, rng: random.Random) -> list[Labelled]:
         def some(pool: list[str], count: int) -> list[str]:
-            return [clean(written.with_names(text, rng)) for text in rng.sample(pool, min(count, len(pool)))]
+            return [ENGLISH.clean(patterns.with_names(text, rng)) for text in rng.sample(pool, min(count, len(pool)))]
 
         fillers = [tag[1:] for tag in self.tags if tag[0] == REPLACE] or [""]
         whole = [_blank(text, 0.0, 0.0) for text in some(self._rewrites, 2_500) + some(self._ordinary, 700)]

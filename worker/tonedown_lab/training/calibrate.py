@@ -10,11 +10,11 @@ from pathlib import Path
 import tomli_w
 import torch
 
-from tonedown.detect.scores import CLASSES
-from tonedown.offline import Offline
+from tonedown.contract.categories import CLASSES
+from tonedown.contract.settings import Settings
 from tonedown.serving.members import FILE_NAME, Member, MembersFile, Weights
-from tonedown.settings import Settings
-from tonedown.training.corpora import Example
+from tonedown.serving.offline import Offline
+from tonedown_lab.corpora.example import Example
 
 _PRIOR = 10.0  # in examples: how firmly a small dev split is held to the calibration that a member came with
 
@@ -63,10 +63,10 @@ def calibrate(
     """Scores come from the served engine. Only the members in `names` change."""
     write(file, folder)
     with tempfile.TemporaryDirectory() as scratch:
-        own = settings.model_copy(
+        trial = settings.model_copy(
             update={"members": folder, "model_dir": Path(scratch), "cascade": False, "policy": None}
         )
-        judgements = asyncio.run(Offline(own, rewrites=False).detector.judge([example.text for example in dev]))
+        judgements = asyncio.run(Offline(trial, rewrites=False).detector.judge([example.text for example in dev]))
     scored = [
         (example, judgement.members) for example, judgement in zip(dev, judgements, strict=True) if judgement.members
     ]

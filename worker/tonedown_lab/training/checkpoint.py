@@ -6,7 +6,7 @@ import torch
 from safetensors import safe_open
 from safetensors.torch import save_file
 
-from tonedown.errors import Fatal
+from tonedown.contract.errors import Fatal
 
 
 def save(path: Path, run: str, step: int, weights: dict[str, torch.Tensor], optimizer: torch.optim.Optimizer) -> None:

@@ -10,14 +10,14 @@ import torch
 from peft import LoraConfig, PeftModel, get_peft_model
 from transformers import AutoConfig, AutoModelForSequenceClassification, AutoTokenizer
 
-from tonedown.detect.clean import clean
-from tonedown.detect.scores import CLASSES
-from tonedown.serving import encoder, int8
+from tonedown.contract.categories import CLASSES
+from tonedown.english import ENGLISH
 from tonedown.serving.convert import pretrained
-from tonedown.training import loop
-from tonedown.training.corpora import Example
-from tonedown.training.int8 import use_int8
-from tonedown.training.loop import Recipe
+from tonedown.serving.engines import encoder, int8
+from tonedown_lab.corpora.example import Example
+from tonedown_lab.training import loop
+from tonedown_lab.training.int8 import use_int8
+from tonedown_lab.training.loop import Recipe
 
 _BATCH = 16
 _TOKENS = 96
@@ -31,7 +31,9 @@ def allowed_loss(logits: torch.Tensor, allowed: torch.Tensor) -> torch.Tensor:
 
 
 def _batches(examples: list[Example], tokenizer: Any, rng: random.Random) -> list[list[_Row]]:
-    ids = tokenizer([f" {clean(example.text)}" for example in examples], truncation=True, max_length=_TOKENS).input_ids
+    ids = tokenizer(
+        [f" {ENGLISH.clean(example.text)}" for example in examples], truncation=True, max_length=_TOKENS
+    ).input_ids
     rows = [(tokens, [name in e.classes for name in CLASSES]) for tokens, e in zip(ids, examples, strict=True)]
     return loop.by_length(rows, lambda row: len(row[0]), _BATCH, rng)
 

@@ -8,12 +8,12 @@ import torch
 from peft import LoraConfig, get_peft_model
 from transformers import AutoModelForSeq2SeqLM, AutoTokenizer
 
-from tonedown.detect.clean import clean
-from tonedown.rewrite import lexicon
+from tonedown.english import ENGLISH
 from tonedown.rewrite.tags import WORD
 from tonedown.serving.convert import pretrained
-from tonedown.training import corpora, loop
-from tonedown.training.loop import Recipe
+from tonedown_lab.corpora import loaders
+from tonedown_lab.training import loop
+from tonedown_lab.training.loop import Recipe
 
 _Row = tuple[list[int], list[int]]
 
@@ -25,12 +25,12 @@ def _words(text: str) -> list[str]:
 def _pairs(data: Path, rng: random.Random) -> list[tuple[str, str]]:
     """Civil rewrites that stay close. Mere deletions are thinned out, because the editor makes those."""
     pairs = []
-    for toxic, rewrites, split in corpora.paradetox_pairs(data / "paradetox"):
-        source = clean(toxic).lower()
-        for target in (clean(rewrite).lower() for rewrite in rewrites) if split == "train" else ():
+    for toxic, rewrites, split in loaders.paradetox_pairs(data / "paradetox"):
+        source = ENGLISH.clean(toxic).lower()
+        for target in (ENGLISH.clean(rewrite).lower() for rewrite in rewrites) if split == "train" else ():
             old, new = _words(source), _words(target)
             close = SequenceMatcher(None, old, new).ratio() >= 0.5
-            if close and lexicon.scores().keys().isdisjoint(new) and (set(new) - set(old) or rng.random() < 0.35):
+            if close and ENGLISH.lexicon.scores.keys().isdisjoint(new) and (set(new) - set(old) or rng.random() < 0.35):
                 pairs.append((source, target))
     return pairs
 

@@ -11,11 +11,11 @@ from transformers import AutoModelForTokenClassification, AutoTokenizer
 
 from tonedown.rewrite.tags import BROKEN, KEEP, OFFENDS
 from tonedown.serving.convert import LABELS_FILE, pretrained
-from tonedown.serving.tagger import first_tokens
-from tonedown.training import loop
-from tonedown.training.align import Labelled, Material
-from tonedown.training.fit import adapted
-from tonedown.training.loop import Recipe
+from tonedown.serving.engines.tagger import first_tokens
+from tonedown_lab.training import loop
+from tonedown_lab.training.align import Labelled, Material
+from tonedown_lab.training.fit import adapted
+from tonedown_lab.training.loop import Recipe
 
 
 class _Row(NamedTuple):
@@ -49,7 +49,7 @@ def fit_tagger(recipe: Recipe, data: Path, epochs: int, folder: Path) -> None:
 
     def loss_of(batch: list[_Row]) -> torch.Tensor:
         logits = model(**loop.padded([row.tokens for row in batch], tokenizer.pad_token_id)).logits.float()
-        logits = torch.cat([own[row.places] for own, row in zip(logits, batch, strict=True)])
+        logits = torch.cat([rows[row.places] for rows, row in zip(logits, batch, strict=True)])
         wanted = torch.zeros(len(logits), len(column))
         for index, tags in enumerate(tags for row in batch for tags in row.labelled.edits):
             for tag in tags:

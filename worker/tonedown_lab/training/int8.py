@@ -4,7 +4,7 @@ from typing import Any
 
 import torch
 
-from tonedown.serving.int8 import Product
+from tonedown.serving.engines.int8 import Product
 
 
 class _Frozen(torch.autograd.Function):

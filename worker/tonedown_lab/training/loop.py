@@ -15,7 +15,7 @@ from peft.helpers import disable_input_dtype_casting
 from safetensors.torch import save_file
 from tqdm import tqdm
 
-from tonedown.training import checkpoint
+from tonedown_lab.training import checkpoint
 
 _SAVE_SECONDS = 120
 _Row = TypeVar("_Row")
@@ -86,7 +86,7 @@ def optimise(
     def pace(name: str) -> float:
         return next((share for start, share in (paces or {}).items() if name.startswith(start)), 1.0)
 
-    groups = [{"params": [weights[name] for name in own], "pace": share} for share, own in groupby(weights, pace)]
+    groups = [{"params": [weights[name] for name in names], "pace": share} for share, names in groupby(weights, pace)]
     optimizer = torch.optim.AdamW(groups, recipe.learning_rate, betas=(0.9, 0.99), fused=True)
     yield (done := checkpoint.restore(saved_to, run, weights, optimizer))
     saved_at, mean_loss = time.monotonic(), 0.0

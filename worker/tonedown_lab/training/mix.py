@@ -5,12 +5,11 @@ import re
 from dataclasses import replace
 from pathlib import Path
 
-from tonedown.detect.clean import clean
-from tonedown.rewrite import lexicon
-from tonedown.training import corpora, written
-from tonedown.training.corpora import ABUSIVE, NEUTRAL, NOT_HATE, OFFENSIVE, Example
-from tonedown.training.disguises import DISGUISES, TYPOS, disguise
-from tonedown.training.duplicates import without_duplicates
+from tonedown.english import ENGLISH
+from tonedown_lab.corpora import loaders, patterns
+from tonedown_lab.corpora.disguises import DISGUISES, TYPOS, disguise
+from tonedown_lab.corpora.duplicates import without_duplicates
+from tonedown_lab.corpora.example import ABUSIVE, NEUTRAL, NOT_HATE, OFFENSIVE, Example
 
 # Examples an epoch. Each epoch draws anew, so a longer run sees more of the large corpora.
 QUOTAS = {
@@ -32,13 +31,13 @@ _LEFT_BY_CLEANING = [*TYPOS, *(DISGUISES[name] for name in ("leetspeak", "spaced
 
 def load_all(data: Path) -> list[Example]:
     """Every corpus with repeats removed. HateCheck is read only so that its cases leave the training splits."""
-    return without_duplicates(example for name in corpora.LOADERS for example in corpora.load(name, data))
+    return without_duplicates(example for name in loaders.LOADERS for example in loaders.load(name, data))
 
 
 def sharpen(example: Example) -> Example:
     """Narrow or widen a corpus's label by what the text holds."""
-    text = clean(example.text).lower()
-    rude = lexicon.scores().keys() & re.findall(r"[a-z]+", text)
+    text = ENGLISH.clean(example.text).lower()
+    rude = ENGLISH.lexicon.scores.keys() & re.findall(r"[a-z]+", text)
     if example.classes == NOT_HATE and not rude and not _HARSH.search(text):
         # Otherwise nothing would teach that a harmless mention of a group is not offensive either.
         return replace(example, classes=NEUTRAL)
@@ -59,7 +58,7 @@ def _long_post(harmless: list[Example], abusive: list[Example], rng: random.Rand
 
 
 def augment(example: Example, rng: random.Random) -> Example:
-    text = written.with_names(example.text, rng)
+    text = patterns.with_names(example.text, rng)
     if rng.random() < 0.10:
         text = disguise(text, rng.choice(_LEFT_BY_CLEANING), rng, most=1)
     return replace(example, text=text)
@@ -75,7 +74,7 @@ def epoch(train: list[Example], rng: random.Random) -> list[Example]:
     for name, quota in QUOTAS.items():
         pool = [example for example in train if example.corpus == name]
         drawn += map(sharpen, _sample(pool, quota, rng))
-    drawn += written.examples([example for example in drawn if example.corpus == "dynahate"], rng)
+    drawn += patterns.examples([example for example in drawn if example.corpus == "dynahate"], rng)
     short = [example for example in drawn if len(example.text) < 110]
     harmless = [e for e in short if e.classes == NEUTRAL and e.corpus in ("goemotions", "toxic_spans", "paradetox")]
     abusive = [example for example in short if example.classes <= ABUSIVE]

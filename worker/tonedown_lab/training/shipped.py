@@ -5,15 +5,17 @@ from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 
-from tonedown.evaluation import thresholds
+from tonedown.contract.settings import Settings
 from tonedown.serving import members
-from tonedown.settings import Settings
-from tonedown.training import corpora, mix
-from tonedown.training.calibrate import calibrate
-from tonedown.training.fit import fit
-from tonedown.training.fit_generator import fit_generator
-from tonedown.training.fit_tagger import fit_tagger
-from tonedown.training.loop import Recipe
+from tonedown_lab.corpora import loaders
+from tonedown_lab.corpora.example import Example
+from tonedown_lab.evaluation import thresholds
+from tonedown_lab.training import mix
+from tonedown_lab.training.calibrate import calibrate
+from tonedown_lab.training.fit import fit
+from tonedown_lab.training.fit_generator import fit_generator
+from tonedown_lab.training.fit_tagger import fit_tagger
+from tonedown_lab.training.loop import Recipe
 
 
 @dataclass(frozen=True)
@@ -34,7 +36,7 @@ PLANS = {
 def _train(name: str, data: Path, out: Path, epochs: int | None, rate: float | None) -> None:
     plan, shipped = PLANS[name], members.read(None)
     named = [*((member.name, member) for member in shipped.member), *shipped.rewrite.items()]
-    source = next(weights for own, weights in named if own == name)
+    source = next(weights for kind, weights in named if kind == name)
     recipe = Recipe(source.model, source.revision, rate or plan.learning_rate, seed=plan.seed)
     epochs = epochs or plan.epochs
     if name == "tagger":
@@ -46,8 +48,8 @@ def _train(name: str, data: Path, out: Path, epochs: int | None, rate: float | N
         fit(recipe, partial(mix.epoch, examples), epochs, out / name)
 
 
-def dev_examples(data: Path) -> list[corpora.Example]:
-    return [mix.sharpen(e) for name in thresholds.CORPORA for e in corpora.load(name, data) if e.split == "dev"]
+def dev_examples(data: Path) -> list[Example]:
+    return [mix.sharpen(e) for name in thresholds.CORPORA for e in loaders.load(name, data) if e.split == "dev"]
 
 
 def train(
@@ -61,13 +63,13 @@ def train(
 
 def assemble(data: Path, out: Path, settings: Settings) -> None:
     file = members.read(None)
-    own = [member.name for member in file.member if (out / member.name).is_dir()]
+    trained = [member.name for member in file.member if (out / member.name).is_dir()]
     for member in file.member:
-        if member.name in own:
+        if member.name in trained:
             member.adapter, member.temperature, member.bias = out / member.name, 1.0, []
     file.rewrite = {
         kind: weights.model_copy(update={"adapter": out / kind})
         for kind, weights in file.rewrite.items()
         if (out / kind).is_dir()
     }
-    calibrate(file, own, dev_examples(data) if own else [], out, settings)
+    calibrate(file, trained, dev_examples(data) if trained else [], out, settings)

@@ -4,14 +4,14 @@ import random
 import sys
 from pathlib import Path
 
-from tonedown.errors import Fatal
+from tonedown.contract.errors import Fatal
+from tonedown.contract.settings import Settings
 from tonedown.serving import members
-from tonedown.settings import Settings
-from tonedown.training import mix
-from tonedown.training.calibrate import calibrate
-from tonedown.training.corpora import Example
-from tonedown.training.fit import fit
-from tonedown.training.loop import Recipe
+from tonedown_lab.corpora.example import Example
+from tonedown_lab.training import mix
+from tonedown_lab.training.calibrate import calibrate
+from tonedown_lab.training.fit import fit
+from tonedown_lab.training.loop import Recipe
 
 _LEARNING_RATE = 2e-4  # under half of the first training's, so that the members keep what they know
 _EPOCHS = 2

@@ -1,4 +1,4 @@
-"""Derive the two shipped word lists from training splits: `python -m tonedown.training.wordlists DATA`."""
+"""Derive the two shipped word lists from training splits: `python -m tonedown_lab.training.wordlists DATA`."""
 
 import re
 import sys
@@ -7,9 +7,9 @@ from pathlib import Path
 
 from transformers import AutoTokenizer
 
-from tonedown.detect import words
-from tonedown.rewrite import lexicon
-from tonedown.training import corpora
+from tonedown.english import ENGLISH
+from tonedown_lab.corpora import loaders
+from tonedown_lab.corpora.example import Example
 
 _WORD = re.compile(r"(?<![\w'’@#/*])[a-z]+(?![\w*/])")
 _CREDIT = "# Counted in the training splits of the corpora credited in weights/MODEL_CARD.md.\n"
@@ -29,7 +29,7 @@ _ALWAYS = re.compile(
 )
 
 
-def common_words(examples: list[corpora.Example]) -> list[str]:
+def common_words(examples: list[Example]) -> list[str]:
     """Commonest first, each in the case that RoBERTa reads as one token."""
     vocabulary = AutoTokenizer.from_pretrained("FacebookAI/roberta-base").get_vocab()
     whole = [token[1:] for token in sorted(vocabulary, key=vocabulary.__getitem__) if re.fullmatch("Ġ[A-Za-z]+", token)]
@@ -42,16 +42,16 @@ def common_words(examples: list[corpora.Example]) -> list[str]:
     return [spelling.get(word, word) for word in dict.fromkeys(listed) if not re.search(r"(.)\1\1", word)]
 
 
-def offending_words(data: Path, examples: list[corpora.Example]) -> dict[str, float]:
+def offending_words(data: Path, examples: list[Example]) -> dict[str, float]:
     """Each word with the share of its uses that people removed, marked as toxic, or judged abusive."""
     seen: list[Counter[str]] = [Counter(), Counter(), Counter()]
     blamed: list[Counter[str]] = [Counter(), Counter(), Counter()]
-    for toxic, rewrites, split in corpora.paradetox_pairs(data / "paradetox"):
+    for toxic, rewrites, split in loaders.paradetox_pairs(data / "paradetox"):
         if split == "train":
             used = set(_WORD.findall(toxic.lower()))
             seen[0].update(used)
             blamed[0].update(used - set(_WORD.findall(" ".join(rewrites).lower())))
-    for text, marked, split in corpora.toxic_span_rows(data / "toxic_spans"):
+    for text, marked, split in loaders.toxic_span_rows(data / "toxic_spans"):
         for match in _WORD.finditer(text.lower()) if split == "train" else ():
             seen[1][match[0]] += 1
             blamed[1][match[0]] += match.start() in marked
@@ -70,15 +70,19 @@ def offending_words(data: Path, examples: list[corpora.Example]) -> dict[str, fl
             share = blamed[source][word] / (count + prior + harmless[word] * (0.03, 0.02, 12)[source])
             if share >= least and len(word) > 2:
                 shares[word] = max(share, shares.get(word, 0))
-    shares |= {word: 0.95 for word in seen[0] + seen[1] + seen[2] if _ALWAYS.fullmatch(word) and words.known(word)}
+    shares |= {
+        word: 0.95 for word in seen[0] + seen[1] + seen[2] if _ALWAYS.fullmatch(word) and ENGLISH.words.known(word)
+    }
     return {word: share for word, share in shares.items() if word not in _NEVER.split()}
 
 
 def main(data: Path) -> None:
-    examples = [example for name in corpora.LOADERS for example in corpora.load(name, data) if example.split == "train"]
-    words.PATH.write_text(_CREDIT + "".join(f"{word}\n" for word in common_words(examples)), encoding="utf-8")
+    examples = [example for name in loaders.LOADERS for example in loaders.load(name, data) if example.split == "train"]
+    ENGLISH.words.path.write_text(_CREDIT + "".join(f"{word}\n" for word in common_words(examples)), encoding="utf-8")
     shares = sorted(offending_words(data, examples).items())
-    lexicon.PATH.write_text(_CREDIT + "".join(f"{word} {share:.2f}\n" for word, share in shares), encoding="utf-8")
+    ENGLISH.lexicon.path.write_text(
+        _CREDIT + "".join(f"{word} {share:.2f}\n" for word, share in shares), encoding="utf-8"
+    )
 
 
 if __name__ == "__main__":

@@ -9,7 +9,7 @@ from transformers import AutoConfig, AutoTokenizer
 
 from tonedown.serving.convert import pretrained, to_ctranslate2
 from tonedown.serving.members import Weights
-from tonedown.training.papers.served.sources import LANGUAGES, Source
+from tonedown_papers.engines.sources import LANGUAGES, Source
 
 
 def prompt(weights: Weights, start: str, end: str) -> str:

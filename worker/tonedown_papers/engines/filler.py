@@ -8,7 +8,7 @@ from safetensors.torch import load_file
 from torch import Tensor
 from torch.nn.functional import normalize
 
-from tonedown.serving.engine import Engine
+from tonedown.serving.engines.engine import Engine
 
 _BEST = 3
 
@@ -51,7 +51,7 @@ class Vectors:
         return self._best(self._units @ self._tensors["input"][rows].mean(dim=0)) if rows else []
 
 
-class Filler(Engine):
+class Filler(Engine[list[list[str]]]):
     def __init__(self, folder: Path, device: str) -> None:
         super().__init__(folder, device)
         self.precision = "fp32"

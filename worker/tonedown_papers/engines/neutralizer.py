@@ -9,8 +9,8 @@ from safetensors.torch import load_file
 from tokenizers import Tokenizer
 from torch.nn.utils.rnn import pad_sequence
 
-from tonedown.serving.engine import Engine
-from tonedown.training.papers.served.network import Network
+from tonedown.serving.engines.engine import Engine
+from tonedown_papers.engines.network import Network
 
 _BEAMS = 4
 _AT_ONCE = 32
@@ -18,7 +18,9 @@ _AT_ONCE = 32
 
 @torch.inference_mode()
 def neutralize(network: Network, tokenizer: Tokenizer, texts: Sequence[str]) -> list[list[str]]:
-    tokens = [torch.tensor(own.ids, device=network.writable.device) for own in tokenizer.encode_batch(list(texts))]
+    tokens = [
+        torch.tensor(encoding.ids, device=network.writable.device) for encoding in tokenizer.encode_batch(list(texts))
+    ]
     order = sorted(range(len(texts)), key=lambda index: len(tokens[index]))
     found: dict[int, list[list[int]]] = {}
     for batch in (order[start : start + _AT_ONCE] for start in range(0, len(order), _AT_ONCE)):
@@ -26,10 +28,10 @@ def neutralize(network: Network, tokenizer: Tokenizer, texts: Sequence[str]) -> 
         present = pad_sequence([torch.ones_like(row) for row in rows], True)
         found |= zip(batch, network.search(pad_sequence(rows, True), present, _BEAMS), strict=True)
     decoded = (tokenizer.decode_batch(found[index]) for index in range(len(texts)))
-    return [[re.sub(r"(?<=\w) ?(['-]) ?(?=\w)", r"\1", text) for text in own] for own in decoded]
+    return [[re.sub(r"(?<=\w) ?(['-]) ?(?=\w)", r"\1", text) for text in beams] for beams in decoded]
 
 
-class Neutralizer(Engine):
+class Neutralizer(Engine[list[str]]):
     def __init__(self, folder: Path, device: str) -> None:
         super().__init__(folder, device)
         self.precision = "fp32"

@@ -3,19 +3,12 @@
 import json
 from typing import NamedTuple
 
-from tonedown.errors import Fatal
-from tonedown.models import CONCURRENT, FILL, MODULAR, STYLED, TRANSLATOR
+from tonedown.contract.errors import Fatal
+from tonedown.contract.settings import Settings
 from tonedown.serving.members import MembersFile, Weights
-from tonedown.settings import Settings
+from tonedown_papers.names import STYLED, TRANSLATOR
 
 FORMAT = 1  # of a folder that `reproduce` trains, in its config.json
-KINDS = {
-    TRANSLATOR: "translator",
-    STYLED: "translator",
-    FILL: "filler",
-    CONCURRENT: "neutralizer",
-    MODULAR: "neutralizer",
-}
 LANGUAGES = {"fr": "French", "de": "German", "ru": "Russian", "hi": "Hindi"}
 FLAN = Weights(model="google/flan-t5-base", revision="7bcac572ce56db69c1ea7c8af255c5d7c9672fc2")
 

@@ -6,8 +6,8 @@ from typing import Any
 
 from transformers import AutoTokenizer
 
-from tonedown.serving import generator
-from tonedown.serving.engine import Engine
+from tonedown.serving.engines import generator
+from tonedown.serving.engines.engine import Engine
 
 _BEAMS = 2
 _MOST_TOKENS = 128
@@ -21,10 +21,10 @@ class Leg:
         self._tokenizer: Any = AutoTokenizer.from_pretrained(folder / "tokenizer")
 
     def __call__(self, prompt: str, texts: Sequence[str], beams: int = 1) -> list[list[str]]:
-        own = self._tokenizer
-        ids = own([prompt + text for text in texts], truncation=True, max_length=_MOST_TOKENS).input_ids
+        tokenizer = self._tokenizer
+        ids = tokenizer([prompt + text for text in texts], truncation=True, max_length=_MOST_TOKENS).input_ids
         results = self._model.translate_batch(
-            [own.convert_ids_to_tokens(row) for row in ids],
+            [tokenizer.convert_ids_to_tokens(row) for row in ids],
             max_batch_size=32,
             beam_size=beams,
             num_hypotheses=beams,
@@ -32,12 +32,15 @@ class Leg:
             no_repeat_ngram_size=4,  # a small model that starts to loop would run to the limit
         )
         return [
-            [own.decode(own.convert_tokens_to_ids(tokens), skip_special_tokens=True) for tokens in result.hypotheses]
+            [
+                tokenizer.decode(tokenizer.convert_tokens_to_ids(tokens), skip_special_tokens=True)
+                for tokens in result.hypotheses
+            ]
             for result in results
         ]
 
 
-class Translator(Engine):
+class Translator(Engine[list[str]]):
     def __init__(self, folder: Path, device: str) -> None:
         super().__init__(folder, device)
         self._out = Leg(folder / "out", device, self.precision)

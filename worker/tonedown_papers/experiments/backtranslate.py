@@ -3,12 +3,12 @@
 import sys
 from dataclasses import dataclass
 
-from tonedown.errors import Fatal
-from tonedown.evaluation.scoring import Tables
+from tonedown.contract.errors import Fatal
 from tonedown.serving import members
-from tonedown.training.papers.bench import Bench, Run, samples
-from tonedown.training.papers.served.sources import LANGUAGES
-from tonedown.training.papers.study import Study
+from tonedown_lab.evaluation.scoring import Tables
+from tonedown_papers.engines.sources import LANGUAGES
+from tonedown_papers.experiments.bench import Bench, Run, samples
+from tonedown_papers.experiments.study import Study
 
 
 @dataclass(frozen=True)

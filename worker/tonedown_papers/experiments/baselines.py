@@ -11,9 +11,9 @@ from sklearn.svm import SVC
 from sklearn.tree import DecisionTreeClassifier
 from xgboost import XGBClassifier
 
-from tonedown.evaluation.scoring import Tables
-from tonedown.training.papers import binary
-from tonedown.training.papers.study import Study
+from tonedown_lab.evaluation.scoring import Tables
+from tonedown_papers.experiments import binary
+from tonedown_papers.experiments.study import Study
 
 
 @dataclass(frozen=True)
@@ -26,7 +26,7 @@ SCALED = FULL = Size(2_500)
 
 def _measure(model: Any, split: binary.Split, counts: list[Any]) -> dict[str, object]:
     model.fit(counts[0], [row.label for row in split.train])
-    train, dev = (binary.measures(rows, model.predict(own)) for rows, own in zip(split, counts, strict=False))
+    train, dev = (binary.measures(rows, model.predict(features)) for rows, features in zip(split, counts, strict=False))
     return {"training accuracy": train["accuracy"], **{f"validation {name}": value for name, value in dev.items()}}
 
 

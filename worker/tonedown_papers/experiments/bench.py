@@ -7,15 +7,16 @@ from collections.abc import Callable, Mapping, Sequence
 from statistics import fmean
 from typing import Any
 
-from tonedown.errors import Fatal
-from tonedown.evaluation import judges, rewrites, scoring
-from tonedown.offline import Offline
+from tonedown.contract.errors import Fatal
+from tonedown.english import ENGLISH
 from tonedown.rewrite import strategies
 from tonedown.rewrite.gate import Gate
 from tonedown.rewrite.rewriter import Rewriter
 from tonedown.rewrite.sentences import Sentence
-from tonedown.training.papers import paradetox, style
-from tonedown.training.papers.study import Study
+from tonedown.serving.offline import Offline
+from tonedown_lab.evaluation import judges, rewrites, scoring
+from tonedown_papers.experiments import paradetox, style
+from tonedown_papers.experiments.study import Study
 
 Run = tuple[Sequence[str | None], float | None]  # an output for each text, and milliseconds a sentence
 
@@ -32,7 +33,7 @@ class Bench:
     def _kept(self, way: str, names: str, compute: Callable[[], Run]) -> Run:
         settings = self._settings.model_copy(update={"strategies": names})
         version = Rewriter(self._offline.detector, self._offline.models, settings).version
-        return self._study.keep((way, version, self._offline.detector.policy.version, self.texts), compute)
+        return self._study.keep((way, version, self._offline.detector.rules.version, self.texts), compute)
 
     def gated(self, names: str) -> Run:
         """As the stream would answer. A slow strategy is given its time."""
@@ -50,12 +51,12 @@ class Bench:
         """As in the papers: every sentence gets the method's proposal, good or bad."""
 
         async def compute() -> Run:
-            started, sentences = time.perf_counter(), [Sentence(text) for text in self.texts]
+            started, sentences = time.perf_counter(), [Sentence(text, ENGLISH) for text in self.texts]
             await Gate(self._offline.detector, self._offline.models).mark(sentences)
             for sentence in sentences:
                 sentence.suspect_most()
             proposals = await strategies.named(name)[name].propose(sentences, self._offline.models)
-            return ["".join(own[rank : rank + 1]) for own in proposals], self.each(started)
+            return ["".join(texts[rank : rank + 1]) for texts in proposals], self.each(started)
 
         return self._kept(f"ungated {rank}", name, lambda: asyncio.run(compute()))
 
@@ -67,7 +68,7 @@ class Bench:
             name: [(pair, output) for pair, output in zip(self._pairs, outputs, strict=False) if output is not None]
             for name, (outputs, _) in runs.items()
         }
-        texts = sorted({output for own in made.values() for _, output in own})
+        texts = sorted({output for given in made.values() for _, output in given})
         civil = dict(zip(texts, style.judge(self._study).civil(texts), strict=True))
         verdicts = scoring.judge(self._offline.detector, texts, "verdicts")
         allowed = {text: verdict.decision != "flag" for text, verdict in zip(texts, verdicts, strict=True)}
@@ -77,14 +78,14 @@ class Bench:
             print(f"The outside judge's column is left empty; name another with --judge ({error})", file=sys.stderr)
             outside = {}
         gate, rows = Gate(self._offline.detector, self._offline.models), []
-        for name, own in made.items():
-            row: dict[str, object] = {"rewriter": name, "coverage": len(own) / len(self._pairs)}
+        for name, given in made.items():
+            row: dict[str, object] = {"rewriter": name, "coverage": len(given) / len(self._pairs)}
             for title, clean in (("clean, CNN", civil), ("clean, outside", outside), ("not flagged", allowed)):
-                row[title] = fmean(clean[output] for _, output in own) if own and clean else None
+                row[title] = fmean(clean[output] for _, output in given) if given and clean else None
             row |= dict.fromkeys(("chrF", "BLEU", "similarity"))
-            if own:
-                row |= rewrites.overlap([output for _, output in own], [pair.civil for pair, _ in own])
-                row["similarity"] = fmean(asyncio.run(gate.similarity([(pair.toxic, new) for pair, new in own])))
+            if given:
+                row |= rewrites.overlap([output for _, output in given], [pair.civil for pair, _ in given])
+                row["similarity"] = fmean(asyncio.run(gate.similarity([(pair.toxic, new) for pair, new in given])))
             rows.append(row | {"ms each": runs[name][1]})
         return rows
 

@@ -9,9 +9,10 @@ from typing import NamedTuple
 
 from sklearn.metrics import accuracy_score, f1_score
 
-from tonedown.errors import Fatal
-from tonedown.training import corpora
-from tonedown.training.papers.study import Study
+from tonedown.contract.errors import Fatal
+from tonedown_lab.corpora import loaders
+from tonedown_lab.corpora.example import HATE
+from tonedown_papers.experiments.study import Study
 
 TWEETS, BERKELEY = "tweets_hate_speech_detection", "measuring_hate_speech"
 _ALL_ANNOTATIONS = "rows.parquet"
@@ -35,7 +36,7 @@ def split(rows: Sequence[Row]) -> Split:
 
 
 def tweets(folder: Path) -> list[Row]:
-    return [Row(row["tweet"], int(row["label"])) for row in corpora.rows(folder / "train_tweet.csv")]
+    return [Row(row["tweet"], int(row["label"])) for row in loaders.rows(folder / "train_tweet.csv")]
 
 
 def annotation_rows(folder: Path, threshold: float = 0) -> list[Row]:
@@ -45,22 +46,22 @@ def annotation_rows(folder: Path, threshold: float = 0) -> list[Row]:
 
         table = parquet.read_table(folder / _ALL_ANNOTATIONS, columns=["text", "hate_speech_score"])
         return [Row(row["text"], int(row["hate_speech_score"] > threshold)) for row in table.to_pylist()]
-    sampled = (row for path in sorted(folder.glob("annotation_rows_*.tsv")) for row in corpora.rows(path))
+    sampled = (row for path in sorted(folder.glob("annotation_rows_*.tsv")) for row in loaders.rows(path))
     if found := [Row(row["sentence1"], int(row["label"])) for row in sampled]:
         return found
     raise Fatal(f"{folder} needs {_ALL_ANNOTATIONS}, or samples of it named annotation_rows_*.tsv")
 
 
 def _davidson(folder: Path) -> list[Row]:
-    return [Row(row["tweet"], int(row["class"] == "0")) for row in corpora.rows(folder / "labeled_data.csv")]
+    return [Row(row["tweet"], int(row["class"] == "0")) for row in loaders.rows(folder / "labeled_data.csv")]
 
 
 def _berkeley(folder: Path) -> list[Row]:
-    return [Row(e.text, int(e.classes == corpora.HATE)) for e in corpora.load(folder.name, folder.parent)]
+    return [Row(e.text, int(e.classes == HATE)) for e in loaders.load(folder.name, folder.parent)]
 
 
 def _stormfront(folder: Path) -> list[Row]:
-    judged = corpora.stormfront_rows(folder)
+    judged = loaders.stormfront_rows(folder)
     return [Row(text, int(label == "hate")) for text, label in judged if label in ("hate", "noHate")]
 
 

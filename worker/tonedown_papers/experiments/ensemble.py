@@ -4,12 +4,12 @@ from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
-from tonedown.evaluation.scoring import Tables
 from tonedown.serving import members
-from tonedown.training import corpora
-from tonedown.training.papers import binary, finetune
-from tonedown.training.papers.binary import Row
-from tonedown.training.papers.study import Study
+from tonedown_lab.corpora import loaders
+from tonedown_lab.evaluation.scoring import Tables
+from tonedown_papers.experiments import binary, finetune
+from tonedown_papers.experiments.binary import Row
+from tonedown_papers.experiments.study import Study
 
 
 @dataclass(frozen=True)
@@ -29,12 +29,12 @@ _Scores = Mapping[str, Mapping[int, list[float]]]  # by member, then by epoch
 
 
 def _systems(scores: _Scores) -> dict[str, list[float]]:
-    before = {name: own[0] for name, own in scores.items()}
-    after = {name: own[max(own)] for name, own in scores.items()}
+    before = {name: chances[0] for name, chances in scores.items()}
+    after = {name: chances[max(chances)] for name, chances in scores.items()}
     return {
-        **{f"{name}, before": own for name, own in before.items()},
+        **{f"{name}, before": chances for name, chances in before.items()},
         "ensemble, before": finetune.averaged([*before.values()]),
-        **{f"{name}, fine-tuned": own for name, own in after.items() if max(scores[name])},
+        **{f"{name}, fine-tuned": chances for name, chances in after.items() if max(scores[name])},
         "ensemble, fine-tuned": finetune.averaged([*after.values()]),
     }
 
@@ -45,24 +45,24 @@ def _table(scores: _Scores, test: Sequence[Row], seen: set[str]) -> list[dict[st
         {
             "model": name,
             "rows": len(test),
-            **binary.measures(test, own),
+            **binary.measures(test, chances),
             "new rows": len(new),
-            "macro F1, new rows": binary.measures([test[i] for i in new], [own[i] for i in new])["macro F1"],
+            "macro F1, new rows": binary.measures([test[i] for i in new], [chances[i] for i in new])["macro F1"],
         }
-        for name, own in _systems(scores).items()
+        for name, chances in _systems(scores).items()
     ]
 
 
 def _shipped_training(study: Study) -> set[str]:
     """The texts of hatetweets that the shipped members may have been trained on."""
     tweets = binary.parts(study, annotations=False)["davidson"]
-    davidson, berkeley = (corpora.load(name, study.corpus(name).parent) for name in ("davidson", binary.BERKELEY))
+    davidson, berkeley = (loaders.load(name, study.corpus(name).parent) for name in ("davidson", binary.BERKELEY))
     seen = {row.text for row, example in zip(tweets, davidson, strict=True) if example.split == "train"}
     return seen | {example.text for example in berkeley if example.split == "train"}
 
 
 def run(study: Study, size: Size) -> Tables:
-    own = members.read(study.settings.members).member
+    ensemble = members.read(study.settings.members).member
     tweets, mixed = (
         (split.train[: size.train], split.test[: size.test])
         for split in (
@@ -70,15 +70,15 @@ def run(study: Study, size: Size) -> Tables:
             binary.hatetweets(study, size.annotations),
         )
     )
-    on_mixed = {m.name: finetune.scores_by_epoch(study, m, *mixed, (0, *size.epochs), size.tuning) for m in own}
+    on_mixed = {m.name: finetune.scores_by_epoch(study, m, *mixed, (0, *size.epochs), size.tuning) for m in ensemble}
     # On the tweets the paper fine-tunes its larger member alone.
     on_tweets = {
         m.name: finetune.scores_by_epoch(
-            study, m, *tweets, (0, size.tweets_epochs) if m is own[-1] else (0,), size.tuning
+            study, m, *tweets, (0, size.tweets_epochs) if m is ensemble[-1] else (0,), size.tuning
         )
-        for m in own
+        for m in ensemble
     }
-    seen = {row.text for row in mixed[0]} | (_shipped_training(study) if any(m.adapter for m in own) else set())
+    seen = {row.text for row in mixed[0]} | (_shipped_training(study) if any(m.adapter for m in ensemble) else set())
     final = _systems(on_mixed)["ensemble, fine-tuned"]
     counts = Counter((row.label, score >= 0.5) for row, score in zip(mixed[1], final, strict=True))
     return {

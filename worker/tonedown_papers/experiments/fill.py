@@ -6,14 +6,14 @@ from statistics import fmean
 import torch
 from safetensors.torch import save_file
 
-from tonedown.evaluation.scoring import Tables
-from tonedown.models import FILL
-from tonedown.rewrite import lexicon
-from tonedown.training.papers import paradetox, vectors
-from tonedown.training.papers.served.filler import Vectors
-from tonedown.training.papers.served.sources import FORMAT
-from tonedown.training.papers.study import Study
-from tonedown.training.papers.vectors import Size
+from tonedown.english import ENGLISH
+from tonedown_lab.evaluation.scoring import Tables
+from tonedown_papers.engines.filler import Vectors
+from tonedown_papers.engines.sources import FORMAT
+from tonedown_papers.experiments import paradetox, vectors
+from tonedown_papers.experiments.study import Study
+from tonedown_papers.experiments.vectors import Size
+from tonedown_papers.names import FILL
 
 SCALED, FULL = vectors.SCALED, vectors.FULL
 
@@ -21,7 +21,7 @@ _Gap = tuple[str, str, str]
 
 
 def _abusive(word: str) -> bool:
-    return word in lexicon.scores() or lexicon.always_rude(word)
+    return word in ENGLISH.lexicon.scores or ENGLISH.lexicon.always_rude(word)
 
 
 def _gaps(text: str) -> list[_Gap]:

@@ -8,14 +8,15 @@ from typing import Any
 import torch
 from transformers import AutoModelForSequenceClassification, AutoTokenizer
 
-from tonedown.detect.clean import clean
-from tonedown.digest import digest
-from tonedown.errors import Fatal
-from tonedown.serving import convert, repository
+from tonedown.contract.digest import digest
+from tonedown.contract.errors import Fatal
+from tonedown.english import ENGLISH
+from tonedown.serving import convert
+from tonedown.serving.blueprint import fingerprint
 from tonedown.serving.members import Member
-from tonedown.training import fit, loop
-from tonedown.training.papers.binary import Row
-from tonedown.training.papers.study import Study
+from tonedown_lab.training import fit, loop
+from tonedown_papers.experiments.binary import Row
+from tonedown_papers.experiments.study import Study
 
 
 @dataclass(frozen=True)
@@ -62,14 +63,14 @@ def scores_by_epoch(
     untrained: bool = False,
 ) -> dict[int, list[float]]:
     """Each test row's chance of hate after each of `epochs`, where 0 is before any. `untrained` takes its base."""
-    run = f"{member.name}-{digest(repository.fingerprint(member), repr((train, test, epochs, tuning, untrained)))}"
+    run = f"{member.name}-{digest(fingerprint(member), repr((train, test, epochs, tuning, untrained)))}"
     if not all(study.has((run, epoch)) for epoch in epochs):
         model, options = _opened(member, untrained, tuning)
         tokenizer = convert.pretrained(AutoTokenizer, member.model, member.revision)
         is_hate = torch.tensor([name == "hate" for name in options["classes"]], device=loop.device())
 
         def encoded(rows: Sequence[Row]) -> Any:
-            texts = [f" {clean(row.text)}" if member.adapter else row.text for row in rows]
+            texts = [f" {ENGLISH.clean(row.text)}" if member.adapter else row.text for row in rows]
             return tokenizer(texts, truncation=True, max_length=tuning.tokens).input_ids
 
         def logits(tokens: list[list[int]]) -> torch.Tensor:

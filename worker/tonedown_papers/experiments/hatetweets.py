@@ -10,10 +10,10 @@ from statistics import fmean, pstdev
 
 from matplotlib.figure import Figure
 
-from tonedown.evaluation.scoring import Tables
-from tonedown.training.papers import binary
-from tonedown.training.papers.binary import Row
-from tonedown.training.papers.study import Study
+from tonedown_lab.evaluation.scoring import Tables
+from tonedown_papers.experiments import binary
+from tonedown_papers.experiments.binary import Row
+from tonedown_papers.experiments.study import Study
 
 
 @dataclass(frozen=True)
@@ -78,9 +78,9 @@ def run(study: Study, size: Size) -> Tables:
     trained = {row.text for row in split.train}
     return {
         "Table 1": [
-            {"corpus": name, "rows": len(own), "mean": fmean(own), "deviation": pstdev(own)}
+            {"corpus": name, "rows": len(values), "mean": fmean(values), "deviation": pstdev(values)}
             | dict(zip(("paper's rows", "paper's mean"), _IN_THE_PAPER[name], strict=True))
-            for name, own in labels.items()
+            for name, values in labels.items()
         ],
         "Equation 1: the share of hate": [
             _combined("ours", [(len(labels[name]), fmean(labels[name])) for name in parts]),

@@ -4,11 +4,11 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from tonedown.evaluation.scoring import Tables
 from tonedown.serving import members
-from tonedown.training.papers import binary, finetune
-from tonedown.training.papers.binary import Row
-from tonedown.training.papers.study import Study
+from tonedown_lab.evaluation.scoring import Tables
+from tonedown_papers.experiments import binary, finetune
+from tonedown_papers.experiments.binary import Row
+from tonedown_papers.experiments.study import Study
 
 
 @dataclass(frozen=True)
@@ -58,8 +58,8 @@ def run(study: Study, size: Size) -> Tables:
         for system, scores in (("fine-tuned", finetune.averaged(tuned)), ("lookup", _looked_up(train, test))):
             result = {"split": name, "system": system, "training rows": len(train), **binary.measures(test, scores)}
             for group, wanted in groups.items():
-                own = [index for index, row in enumerate(test) if (row.text in leaked) == wanted]
-                found = binary.measures([test[index] for index in own], [scores[index] for index in own])
+                part = [index for index, row in enumerate(test) if (row.text in leaked) == wanted]
+                found = binary.measures([test[index] for index in part], [scores[index] for index in part])
                 result[f"accuracy, {group}"] = found["accuracy"]
             results.append(result)
     counts = Counter(row.text for row in rows)

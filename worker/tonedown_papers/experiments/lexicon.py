@@ -9,11 +9,11 @@ from gensim.similarities.fastss import FastSS
 from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import roc_auc_score
 
-from tonedown.detect import words as dictionary
-from tonedown.evaluation.scoring import Tables
-from tonedown.training.papers import vectors
-from tonedown.training.papers.study import Study
-from tonedown.training.papers.vectors import Size, Space
+from tonedown.english import ENGLISH
+from tonedown_lab.evaluation.scoring import Tables
+from tonedown_papers.experiments import vectors
+from tonedown_papers.experiments.study import Study
+from tonedown_papers.experiments.vectors import Size, Space
 
 SCALED, FULL = vectors.SCALED, vectors.FULL
 
@@ -46,7 +46,7 @@ def induce(known: Space, seeds: dict[str, bool]) -> list[Entry]:
     near = FastSS([word for word in top if len(word) >= _SHORTEST_MISSPELT], max_dist=1)
     for word, count in known.counts.items():
         # A word that has a vector speaks for itself. A rarer one is a misspelling if it is no word.
-        odd = scores[word] > 0 and word not in seeds if word in scores else not dictionary.known(word)
+        odd = scores[word] > 0 and word not in seeds if word in scores else not ENGLISH.words.known(word)
         if count > 1 and word not in found and odd and (close := near.query(word)[1]):
             meant = max(sorted(close), key=known.counts.__getitem__)
             if known.counts[meant] > count:

@@ -13,15 +13,15 @@ from safetensors.torch import save_file
 from torch.nn import functional
 from transformers import AutoTokenizer, BertModel
 
-from tonedown.evaluation import rewrites
-from tonedown.evaluation.scoring import Tables
 from tonedown.serving.convert import pretrained
-from tonedown.training import loop
-from tonedown.training.papers import paradetox
-from tonedown.training.papers.served.network import Network
-from tonedown.training.papers.served.neutralizer import neutralize
-from tonedown.training.papers.served.sources import FORMAT
-from tonedown.training.papers.study import Study
+from tonedown_lab.evaluation import rewrites
+from tonedown_lab.evaluation.scoring import Tables
+from tonedown_lab.training import loop
+from tonedown_papers.engines.network import Network
+from tonedown_papers.engines.neutralizer import neutralize
+from tonedown_papers.engines.sources import FORMAT
+from tonedown_papers.experiments import paradetox
+from tonedown_papers.experiments.study import Study
 
 
 @dataclass(frozen=True)
@@ -97,8 +97,8 @@ def _trained(name: str, study: Study, size: Size, tokenizer: Any) -> Network:
     rows = [(encoded(toxic), encoded(one)) for toxic, civil in paradetox.pairs(study, "train") for one in civil]
     network, rng, recipe = _untrained(name, size, rows), random.Random(0), loop.Recipe(name, None, size.learning_rate)
 
-    def stage(title: str, own: list[_Row], steps: int, loss: Any) -> None:
-        batches, paces = list(islice(_batches(own, size.batch, rng), steps)), {"bert.": size.encoder_pace}
+    def stage(title: str, examples: list[_Row], steps: int, loss: Any) -> None:
+        batches, paces = list(islice(_batches(examples, size.batch, rng), steps)), {"bert.": size.encoder_pace}
         list(loop.optimise(network, recipe, batches, lambda b: loss(network, b), study.checkpoint(title), paces=paces))
 
     if name == "modular":
@@ -113,14 +113,14 @@ def _trained(name: str, study: Study, size: Size, tokenizer: Any) -> Network:
 def run(name: str, study: Study, size: Size) -> Tables:
     tokenizer = pretrained(AutoTokenizer, size.encoder, None)
     network, test = _trained(name, study, size, tokenizer), paradetox.pairs(study, "test")
-    own = tokenizer.backend_tokenizer
-    own.no_padding()
+    backend = tokenizer.backend_tokenizer
+    backend.no_padding()
     with study.publish(name) as folder:
         (folder / "config.json").write_text(json.dumps(network.config))
-        own.save(str(folder / "tokenizer.json"))
+        backend.save(str(folder / "tokenizer.json"))
         save_file({key: weight.cpu() for key, weight in network.state_dict().items()}, folder / "model.safetensors")
     sources = [paradetox.plain(pair.toxic) for pair in test]
-    systems = {name: [best for best, *_ in neutralize(network, own, sources)], "copying": sources}
+    systems = {name: [best for best, *_ in neutralize(network, backend, sources)], "copying": sources}
     return {
         "Table 9: ParaDetox's test split": [
             {
@@ -133,6 +133,6 @@ def run(name: str, study: Study, size: Size) -> Tables:
         ],
         "Samples": [
             {"source": text, name: best}
-            for text, (best, *_) in zip(paradetox.SAMPLES, neutralize(network, own, paradetox.SAMPLES), strict=True)
+            for text, (best, *_) in zip(paradetox.SAMPLES, neutralize(network, backend, paradetox.SAMPLES), strict=True)
         ],
     }

@@ -3,9 +3,9 @@
 import random
 from typing import NamedTuple
 
-from tonedown.detect.clean import clean
-from tonedown.training import corpora
-from tonedown.training.papers.study import Study
+from tonedown.english import ENGLISH
+from tonedown_lab.corpora import loaders
+from tonedown_papers.experiments.study import Study
 
 # Model-written, to show what each rewriter does.
 SAMPLES = (
@@ -22,11 +22,11 @@ class Pair(NamedTuple):
 
 def pairs(study: Study, split: str, limit: int | None = None) -> list[Pair]:
     """In a seeded order, so that a limit takes the same sentences in every experiment."""
-    rows = corpora.paradetox_pairs(study.corpus("paradetox"))
-    found = [Pair(toxic, civil) for toxic, civil, own in rows if own == split and civil]
+    rows = loaders.paradetox_pairs(study.corpus("paradetox"))
+    found = [Pair(toxic, civil) for toxic, civil, part in rows if part == split and civil]
     return random.Random(0).sample(found, len(found))[:limit]
 
 
 def plain(text: str) -> str:
     """The toxic side is in lower case, which must not give it away."""
-    return clean(text).lower()
+    return ENGLISH.clean(text).lower()

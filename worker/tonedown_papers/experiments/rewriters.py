@@ -4,14 +4,13 @@ import sys
 import time
 from dataclasses import dataclass
 
-from tonedown.evaluation import rewrites
-from tonedown.evaluation.scoring import Tables
-from tonedown.models import FILL
-from tonedown.rewrite import strategies
-from tonedown.settings import Settings
-from tonedown.training.papers import lexicon, style, vectors
-from tonedown.training.papers.bench import Bench, Run, samples
-from tonedown.training.papers.study import Study
+from tonedown.contract.settings import Settings
+from tonedown_lab.evaluation import rewrites
+from tonedown_lab.evaluation.scoring import Tables
+from tonedown_papers.experiments import lexicon, style, vectors
+from tonedown_papers.experiments.bench import Bench, Run, samples
+from tonedown_papers.experiments.study import Study
+from tonedown_papers.names import FILL, TRAINED
 
 
 @dataclass(frozen=True)
@@ -26,8 +25,8 @@ _DEFAULT = Settings.model_fields["strategies"].default
 
 
 def _ready(study: Study) -> list[str]:
-    trained = [name for name in strategies.TRAINED if study.settings.trained(name).exists()]
-    for name in (name for name in strategies.TRAINED if name not in trained):
+    trained = [name for name in TRAINED if study.settings.trained(name).exists()]
+    for name in (name for name in TRAINED if name not in trained):
         print(f"{name} is left out: run `tonedown reproduce {name}`", file=sys.stderr)
     return ["delete", "backtranslate", *trained]
 
@@ -45,7 +44,7 @@ def run(study: Study, size: Size) -> Tables:
     if FILL in names:
         free["fill, by arithmetic"] = bench.ungated(FILL, 1)
     graded = bench.graded(
-        {**{f"{name}, gated": own for name, own in gated.items()}, **free, "copying": (bench.texts, None)}
+        {**{f"{name}, gated": run for name, run in gated.items()}, **free, "copying": (bench.texts, None)}
     )
     return {
         "Table 2: every rewriter on ParaDetox's test split": graded,

@@ -16,12 +16,12 @@ from typing import Any, NamedTuple, TypeVar, cast
 
 from filelock import FileLock, Timeout
 
-from tonedown.digest import digest, file_digest
-from tonedown.errors import Fatal
-from tonedown.evaluation.scoring import Tables
-from tonedown.models import CONCURRENT, MODULAR
-from tonedown.settings import Settings
-from tonedown.training import download
+from tonedown.contract.digest import digest, file_digest
+from tonedown.contract.errors import Fatal
+from tonedown.contract.settings import Settings
+from tonedown_lab.corpora import download
+from tonedown_lab.evaluation.scoring import Tables
+from tonedown_papers.names import CONCURRENT, MODULAR
 
 _Result = TypeVar("_Result")
 
@@ -77,11 +77,13 @@ class Study:
 def reproduce(name: str, full: bool, inputs: Inputs, settings: Settings) -> tuple[Tables, Path]:
     """The tables, and the folder that holds them with the figures. Other inputs get another folder."""
     neutralizer = name in (CONCURRENT, MODULAR)
-    experiment = importlib.import_module(f"tonedown.training.papers.{'neutralize' if neutralizer else name}")
+    experiment = importlib.import_module(f"tonedown_papers.experiments.{'neutralize' if neutralizer else name}")
     run = partial(experiment.run, name) if neutralizer else experiment.run
     size = experiment.FULL if full else experiment.SCALED
-    own = [path and file_digest(path) for path in (inputs.posts, inputs.seeds, inputs.vectors)]
-    folder = settings.papers / "runs" / f"{name}-{digest(repr(size), str(inputs.data and inputs.data.resolve()), own)}"
+    given = [path and file_digest(path) for path in (inputs.posts, inputs.seeds, inputs.vectors)]
+    folder = (
+        settings.papers / "runs" / f"{name}-{digest(repr(size), str(inputs.data and inputs.data.resolve()), given)}"
+    )
     folder.mkdir(parents=True, exist_ok=True)
     try:
         with FileLock(folder / ".lock", timeout=0):

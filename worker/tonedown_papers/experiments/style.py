@@ -8,9 +8,9 @@ from collections.abc import Callable, Sequence
 import torch
 from torch import Tensor, nn
 
-from tonedown.training import loop
-from tonedown.training.papers import paradetox, vectors
-from tonedown.training.papers.study import Study
+from tonedown_lab.training import loop
+from tonedown_papers.experiments import paradetox, vectors
+from tonedown_papers.experiments.study import Study
 
 Encode = Callable[[str], list[int]]  # 0 is padding
 

@@ -19,17 +19,17 @@ from peft import LoraConfig, get_peft_model
 from torch.nn import functional
 from transformers import AutoConfig, AutoModelForSeq2SeqLM, AutoTokenizer
 
-from tonedown.evaluation import rewrites
-from tonedown.evaluation.scoring import Tables
-from tonedown.models import STYLED
 from tonedown.serving.convert import pretrained
 from tonedown.serving.members import Weights
-from tonedown.training import loop
-from tonedown.training.papers import paradetox, style
-from tonedown.training.papers.served import build
-from tonedown.training.papers.served.sources import FLAN, FORMAT
-from tonedown.training.papers.served.translator import Leg
-from tonedown.training.papers.study import Study
+from tonedown_lab.evaluation import rewrites
+from tonedown_lab.evaluation.scoring import Tables
+from tonedown_lab.training import loop
+from tonedown_papers.engines import build
+from tonedown_papers.engines.sources import FLAN, FORMAT
+from tonedown_papers.engines.translator import Leg
+from tonedown_papers.experiments import paradetox, style
+from tonedown_papers.experiments.study import Study
+from tonedown_papers.names import STYLED
 
 
 @dataclass(frozen=True)
@@ -54,7 +54,7 @@ _OTHERS = 1 / 3  # sentences of the other style, for each of a decoder's own
 class _Row(NamedTuple):
     french: list[int]
     english: list[int]
-    own: bool
+    in_style: bool
 
 
 def _leg(weights: Weights, folder: Path) -> Leg:
@@ -83,7 +83,7 @@ def _loss(model: Any, cnn: style.StyleCnn, offensive: bool, weight: float, batch
     decoded = model.prepare_decoder_input_ids_from_labels(labels)
     logits = model(**loop.padded([row.french for row in batch], 0), decoder_input_ids=decoded, use_cache=False).logits
     likelihoods = logits.float().log_softmax(dim=2)
-    rebuilt = torch.where(labels.new_tensor([row.own for row in batch])[:, None].bool(), labels, -100)
+    rebuilt = torch.where(labels.new_tensor([row.in_style for row in batch])[:, None].bool(), labels, -100)
     rebuilding = functional.nll_loss(likelihoods.flatten(0, 1), rebuilt.flatten(), reduction="sum")
     judged = cnn(likelihoods.exp() @ cnn.embedding.weight, labels >= 0)
     feedback = functional.binary_cross_entropy_with_logits(judged, torch.full_like(judged, offensive))
@@ -99,8 +99,8 @@ def _decoder(size: Size, rows: list[_Row], cnn: style.StyleCnn, offensive: bool,
         task_type="SEQ_2_SEQ_LM", r=16, lora_alpha=32, target_modules=r"decoder.*\.(q|v|o|wi|wi_\d|wo)"
     )
     model, rng = get_peft_model(base, adapter).to(loop.device()).train(), random.Random(0)
-    own, others = [row for row in rows if row.own], [row for row in rows if not row.own]
-    drawn = (own + rng.sample(others, int(len(others) * _OTHERS)) for _ in range(size.epochs))
+    styled, others = [row for row in rows if row.in_style], [row for row in rows if not row.in_style]
+    drawn = (styled + rng.sample(others, int(len(others) * _OTHERS)) for _ in range(size.epochs))
     batches = [batch for epoch in drawn for batch in loop.by_length(epoch, lambda row: len(row.english), 16, rng)]
     recipe = loop.Recipe(size.back.model, size.back.revision, size.learning_rate)
     loop.train(model, recipe, batches, partial(_loss, model, cnn, offensive, size.feedback), folder)
@@ -125,14 +125,14 @@ def run(study: Study, size: Size) -> Tables:
     cnn = style.trained(study, "feedback", vocabulary, lambda text: tokenizer(paradetox.plain(text)).input_ids)
     for name in styles:
         rows = [
-            _Row(tokenizer(prompt + french[text]).input_ids, tokenizer(text).input_ids, own == name)
-            for own, texts in styles.items()
+            _Row(tokenizer(prompt + french[text]).input_ids, tokenizer(text).input_ids, kind == name)
+            for kind, texts in styles.items()
             for text in texts
         ]
         _decoder(size, rows, cnn, name == "offensive", study.folder / name)
     with study.publish(STYLED) as folder:
         shutil.copytree(study.folder / "civil", folder, dirs_exist_ok=True)
-        legs = {name: own.model_dump(exclude={"adapter"}) for name, own in (("out", size.out), ("back", size.back))}
+        legs = {name: leg.model_dump(exclude={"adapter"}) for name, leg in (("out", size.out), ("back", size.back))}
         (folder / "config.json").write_text(json.dumps({"format": FORMAT, "pivot": "fr", **legs}))
 
     def decoded(name: str) -> dict[str, str]:
@@ -150,11 +150,11 @@ def run(study: Study, size: Size) -> Tables:
             {
                 "decoder": name,
                 "sentences": len(test),
-                "toxic ones, then called civil": fmean(judge.civil([own[text] for text in toxic])),
-                "civil ones, then called civil": fmean(judge.civil([own[text] for text in civil])),
-                **rewrites.overlap([own[text] for text in toxic], [pair.civil for pair in test]),
+                "toxic ones, then called civil": fmean(judge.civil([written[text] for text in toxic])),
+                "civil ones, then called civil": fmean(judge.civil([written[text] for text in civil])),
+                **rewrites.overlap([written[text] for text in toxic], [pair.civil for pair in test]),
             }
-            for name, own in outputs.items()
+            for name, written in outputs.items()
         ],
         "Table 1: samples": [{"source": text, "civil decoder": outputs["civil"][text]} for text in paradetox.SAMPLES],
     }

@@ -12,14 +12,14 @@ import numpy
 from gensim.models import KeyedVectors, Word2Vec
 from safetensors.numpy import load_file, save_file
 
-from tonedown import files
-from tonedown.digest import digest, file_digest
-from tonedown.errors import BadRecord, Fatal
-from tonedown.posts import parse
+from tonedown.contract.digest import digest, file_digest
+from tonedown.contract.errors import BadRecord, Fatal
+from tonedown.formats import files
+from tonedown.formats.posts import PostReader
 from tonedown.rewrite.tags import WORD
-from tonedown.training import corpora
-from tonedown.training.papers.paradetox import plain
-from tonedown.training.papers.study import Study
+from tonedown_lab.corpora import loaders
+from tonedown_papers.experiments.paradetox import plain
+from tonedown_papers.experiments.study import Study
 
 
 @dataclass(frozen=True)
@@ -55,12 +55,12 @@ def words_of(text: str) -> list[str]:
 
 
 def _lines(path: Path, study: Study, form: files.Format | None = None) -> Iterator[tuple[int, str]]:
-    settings = study.settings.model_copy(update={"input_format": "json"})
-    for row in files.read(path, [settings.text_field], form):
+    reader = PostReader(files.for_rows(study.settings))
+    for row in files.read(path, [study.settings.text_field], form):
         if row.offset == _MOST_POSTS:
             raise Fatal(f"{path} has more than {_MOST_POSTS} rows")
         try:
-            yield row.line, parse(row, settings).text
+            yield row.line, reader.read(row).text
         except BadRecord as error:
             raise Fatal(f"{path}, line {row.line}: {error}") from None
 
@@ -68,7 +68,7 @@ def _lines(path: Path, study: Study, form: files.Format | None = None) -> Iterat
 def _posts(study: Study) -> list[str]:
     if study.inputs.posts:
         return [text for _, text in _lines(study.inputs.posts, study)]
-    loaded = (corpora.load(name, study.corpus(name).parent) for name in corpora.LOADERS if name != "hatecheck")
+    loaded = (loaders.load(name, study.corpus(name).parent) for name in loaders.LOADERS if name != "hatecheck")
     return [example.text for examples in loaded for example in examples if example.split == "train"]
 
 
@@ -115,7 +115,7 @@ def space(study: Study, size: Size) -> Space:
 
 def wiegand(study: Study, name: str) -> list[tuple[str, str]]:
     """Each entry's word, without its part of speech, and its label or score."""
-    rows = corpora.rows(study.corpus("lexicons") / name, ["entry", "value"], "\t")
+    rows = loaders.rows(study.corpus("lexicons") / name, ["entry", "value"], "\t")
     return [(re.sub(r"_[a-z]+$", "", row["entry"]).lower(), row["value"]) for row in rows]
 
 
@@ -133,7 +133,9 @@ def seeds(study: Study) -> dict[str, bool]:
 
 def seed_rows(known: Space, labels: dict[str, bool]) -> tuple[list[int], list[int], list[int]]:
     """The rows of abusive seeds, civil seeds and other words. Either of the last two stands in for an empty one."""
-    abusive, civil = ([row for row, word in enumerate(known.words) if labels.get(word) is own] for own in (True, False))
+    abusive, civil = (
+        [row for row, word in enumerate(known.words) if labels.get(word) is side] for side in (True, False)
+    )
     others = [row for row, word in enumerate(known.words) if word not in labels]
     if len(abusive) < _FEWEST_SEEDS or not (civil or others):
         raise Fatal(f"the posts must hold {_FEWEST_SEEDS} seeds and other words, each at least {_LEAST_COUNT} times")

@@ -2,16 +2,17 @@
 
 from collections.abc import Sequence
 
-from tonedown.detect.clean import clean
-from tonedown.models import TRANSLATOR, Models
+from tonedown.contract.models import Models
 from tonedown.rewrite import carry
 from tonedown.rewrite.sentences import Sentence
 from tonedown.rewrite.splice import splice
+from tonedown.rewrite.strategy import Strategy
+from tonedown_papers.names import TRANSLATOR
 
 
 def _source(sentence: Sentence) -> str:
     gone = [index for index, word in enumerate(sentence.words) if word.offends or word.protected]
-    return clean(splice(sentence, dict.fromkeys(gone, "")))
+    return sentence.language.clean(splice(sentence, dict.fromkeys(gone, "")))
 
 
 def _fitted(sentence: Sentence, output: str) -> str:
@@ -24,3 +25,6 @@ async def propose(sentences: Sequence[Sentence], models: Models) -> list[list[st
     sources = {sentence: text for sentence in sentences if (text := _source(sentence))}
     outputs = dict(zip(sources, await models.run(TRANSLATOR, [*sources.values()]), strict=True))
     return [[_fitted(sentence, output) for output in outputs.get(sentence) or ()] for sentence in sentences]
+
+
+STRATEGY = Strategy(propose, (TRANSLATOR,), free=True)

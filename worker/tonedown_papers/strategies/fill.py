@@ -2,9 +2,11 @@
 
 from collections.abc import Sequence
 
-from tonedown.models import FILL, Models
+from tonedown.contract.models import Models
 from tonedown.rewrite.sentences import Sentence
 from tonedown.rewrite.splice import splice
+from tonedown.rewrite.strategy import Strategy
+from tonedown_papers.names import FILL
 
 
 def _gap(sentence: Sentence, index: int) -> str:
@@ -16,12 +18,16 @@ def _gap(sentence: Sentence, index: int) -> str:
 def _candidates(sentence: Sentence, answers: dict[int, list[list[str]]]) -> list[str]:
     """Where a method has no word to offer, the gap is closed."""
     return [
-        splice(sentence, {index: "".join(own[method][rank : rank + 1]) for index, own in answers.items()})
+        splice(sentence, {index: "".join(offers[method][rank : rank + 1]) for index, offers in answers.items()})
         for rank in range(2)
         for method in range(2)
     ]
 
 
 async def propose(sentences: Sequence[Sentence], models: Models) -> list[list[str]]:
-    answers = iter(await models.run(FILL, [_gap(s, index) for s in sentences for index in s.offending]))
-    return [_candidates(s, {index: next(answers) or [[], []] for index in s.offending}) for s in sentences]
+    found = await models.run(FILL, [_gap(s, index) for s in sentences for index in s.offending])
+    answers = (offers or [[], []] for offers in found)
+    return [_candidates(s, {index: next(answers) for index in s.offending}) for s in sentences]
+
+
+STRATEGY = Strategy(propose, (FILL,), free=True, trained_by=f"tonedown reproduce {FILL}")

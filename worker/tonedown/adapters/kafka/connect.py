@@ -11,8 +11,8 @@ from aiokafka.admin import AIOKafkaAdminClient
 from aiokafka.conn import create_conn
 from aiokafka.errors import KafkaError, UnsupportedSaslMechanismError, for_code
 
-from tonedown.errors import Fatal
-from tonedown.settings import Settings
+from tonedown.contract.errors import Fatal
+from tonedown.contract.settings import Settings
 
 _CONNECT_SECONDS = 8
 _SASL_FAILED = 58

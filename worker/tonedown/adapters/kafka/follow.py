@@ -2,15 +2,15 @@
 
 from collections.abc import AsyncGenerator
 
-from tonedown.clients import kafka, topics
-from tonedown.posts import Record
-from tonedown.settings import Settings
+from tonedown.adapters.kafka import connect, topics
+from tonedown.contract.records import Record
+from tonedown.contract.settings import Settings
 
 
 async def follow(settings: Settings, topic: str, from_start: bool, wait: bool) -> AsyncGenerator[Record, None]:
     """Without `wait`, it ends at the records that were there when it began."""
     partitions = await topics.require(settings, [topic])
-    async with kafka.new_consumer(settings, auto_offset_reset="earliest" if from_start else "latest") as consumer:
+    async with connect.new_consumer(settings, auto_offset_reset="earliest" if from_start else "latest") as consumer:
         consumer.assign(partitions)
         ends = await consumer.end_offsets(partitions)
         while wait or any([await consumer.position(partition) < end for partition, end in ends.items()]):

@@ -2,8 +2,8 @@
 
 from typing import NamedTuple
 
-from tonedown.clients import kafka, topics
-from tonedown.settings import Settings
+from tonedown.adapters.kafka import connect, topics
+from tonedown.contract.settings import Settings
 
 
 class Progress(NamedTuple):
@@ -18,7 +18,7 @@ async def progress(settings: Settings) -> list[Progress]:
     found = []
     for group, topic in ((settings.classify_group, settings.topic), (settings.rewrite_group, settings.flagged_topic)):
         partitions = await topics.require(settings, [topic])
-        async with kafka.admin(settings) as admin, kafka.new_consumer(settings) as consumer:
+        async with connect.admin(settings) as admin, connect.new_consumer(settings) as consumer:
             committed = await admin.list_consumer_group_offsets(group)
             (described,) = await admin.describe_consumer_groups([group])
             starts, ends = await consumer.beginning_offsets(partitions), await consumer.end_offsets(partitions)

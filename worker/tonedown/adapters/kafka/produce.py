@@ -3,10 +3,10 @@
 from collections.abc import Iterable
 from itertools import islice
 
-from tonedown.errors import Fatal, TryAgain
-from tonedown.settings import Settings
-from tonedown.stream.outputs import Outgoing
-from tonedown.stream.publish import Publisher
+from tonedown.adapters.kafka.publish import Publisher
+from tonedown.contract.errors import Fatal, TryAgain
+from tonedown.contract.records import Outgoing
+from tonedown.contract.settings import Settings
 
 _AT_ONCE = 500
 

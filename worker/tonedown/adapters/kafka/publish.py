@@ -10,10 +10,10 @@ from aiokafka import AIOKafkaProducer
 from aiokafka.errors import KafkaError
 from aiokafka.partitioner import murmur2
 
-from tonedown.clients.kafka import new_producer
-from tonedown.errors import TryAgain
-from tonedown.settings import Settings
-from tonedown.stream.outputs import Outgoing
+from tonedown.adapters.kafka.connect import new_producer
+from tonedown.contract.errors import TryAgain
+from tonedown.contract.records import Outgoing
+from tonedown.contract.settings import Settings
 
 _CONFIRM_SECONDS = 15
 

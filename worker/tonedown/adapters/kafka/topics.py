@@ -6,14 +6,14 @@ from aiokafka import TopicPartition
 from aiokafka.admin import NewTopic
 from aiokafka.errors import TopicAlreadyExistsError, for_code
 
-from tonedown.clients import kafka
-from tonedown.errors import Fatal
-from tonedown.settings import Settings
+from tonedown.adapters.kafka import connect
+from tonedown.contract.errors import Fatal
+from tonedown.contract.settings import Settings
 
 
 async def create(settings: Settings) -> list[str]:
     """Make the topics that are missing, and return their names. A topic that exists is never altered."""
-    async with kafka.admin(settings) as admin:
+    async with connect.admin(settings) as admin:
         existing = await admin.list_topics()
         config = {"retention.ms": str(settings.retention_hours * 3_600_000)}
         wanted = [
@@ -38,7 +38,7 @@ async def create(settings: Settings) -> list[str]:
 
 async def require(settings: Settings, names: list[str]) -> list[TopicPartition]:
     """The partitions of topics that must exist. Asking for them by name could make a broker create them."""
-    async with kafka.admin(settings) as admin:
+    async with connect.admin(settings) as admin:
         existing = await admin.list_topics()
         if missing := [name for name in names if name not in existing]:
             raise Fatal(f"Kafka has no topic {', '.join(missing)} that this user may see: run `tonedown topics create`")

@@ -7,11 +7,11 @@ from typing import NamedTuple
 
 import orjson
 
-from tonedown.clients import kafka, topics
-from tonedown.errors import Fatal
-from tonedown.settings import Settings
-from tonedown.stream.outputs import Outgoing
-from tonedown.stream.publish import Publisher
+from tonedown.adapters.kafka import connect, topics
+from tonedown.adapters.kafka.publish import Publisher
+from tonedown.contract.errors import Fatal
+from tonedown.contract.records import Outgoing
+from tonedown.contract.settings import Settings
 
 _SILENCE_SECONDS = 120
 _TICK_SECONDS = 0.02
@@ -40,7 +40,7 @@ async def _send(settings: Settings, texts: Sequence[str], due: Sequence[float]) 
 async def offer(settings: Settings, texts: Sequence[str], rate: float | None = None) -> Run:
     """At `rate` posts a second, or all at once."""
     partitions = await topics.require(settings, [settings.moderated_topic])
-    async with kafka.new_consumer(settings) as consumer:
+    async with connect.new_consumer(settings) as consumer:
         consumer.assign(partitions)
         for partition, end in (await consumer.end_offsets(partitions)).items():
             consumer.seek(partition, end)

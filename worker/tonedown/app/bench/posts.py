@@ -5,11 +5,11 @@ from collections.abc import Iterator
 from itertools import accumulate, count
 from pathlib import Path
 
-from tonedown import files
-from tonedown.detect import words
-from tonedown.errors import BadRecord, Fatal
-from tonedown.posts import parse
-from tonedown.settings import Settings
+from tonedown.contract.errors import BadRecord, Fatal
+from tonedown.contract.settings import Settings
+from tonedown.english import ENGLISH
+from tonedown.formats import files
+from tonedown.formats.posts import PostReader
 
 _VOCABULARY = 8_000
 
@@ -17,7 +17,8 @@ _VOCABULARY = 8_000
 def generated(seed: int = 0) -> Iterator[str]:
     """Words drawn by Zipf's law. Lengths are log-normal, with a median of 16 words and a mean of 21."""
     rng = random.Random(seed)
-    common = [word for word in words.PATH.read_text(encoding="utf-8").splitlines() if word.isalpha()][:_VOCABULARY]
+    listed = ENGLISH.words.path.read_text(encoding="utf-8").splitlines()
+    common = [word for word in listed if word.isalpha()][:_VOCABULARY]
     weights = list(accumulate(1 / rank for rank in range(1, len(common) + 1)))
     for number in count():
         drawn = rng.choices(common, cum_weights=weights, k=min(round(rng.lognormvariate(2.77, 0.75)), 300))
@@ -26,10 +27,10 @@ def generated(seed: int = 0) -> Iterator[str]:
 
 def from_file(path: Path, settings: Settings) -> Iterator[str]:
     """The file's distinct texts. Asking for more than it has is an error."""
-    settings, seen = settings.model_copy(update={"input_format": "json"}), set()
+    reader, seen = PostReader(files.for_rows(settings)), set()
     for row in files.read(path, [settings.text_field]):
         try:
-            text = parse(row, settings).text
+            text = reader.read(row).text
         except BadRecord as error:
             raise Fatal(f"{path}, line {row.line}: {error}") from None
         if text not in seen:

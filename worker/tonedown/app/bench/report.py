@@ -9,13 +9,13 @@ from statistics import median
 
 import psutil
 
-from tonedown.bench import posts
-from tonedown.bench.load import offer
-from tonedown.detect.clean import clean
-from tonedown.detect.language import is_foreign
-from tonedown.local import stack
-from tonedown.local.child import Child
-from tonedown.settings import Settings
+from tonedown.app.bench import posts
+from tonedown.app.bench.load import offer
+from tonedown.app.local import stack
+from tonedown.app.local.child import Child
+from tonedown.contract.settings import Settings
+from tonedown.english import ENGLISH
+from tonedown.text.identify import is_foreign
 
 _ROUNDS = 3
 
@@ -38,10 +38,12 @@ def _microseconds(action: Callable[[int], object], count: int) -> int:
 
 def text_stages(texts: Sequence[str]) -> dict[str, int]:
     """Microseconds of CPU a post, measured in this process once its word caches are warm, as a worker's are."""
-    cleaned = [clean(text) for text in texts]
+    cleaned = [ENGLISH.clean(text) for text in texts]
     return {
-        "cleaning": _microseconds(lambda index: clean(texts[index]), len(texts)),
-        "language detection": _microseconds(lambda index: is_foreign(texts[index], cleaned[index]), len(texts)),
+        "cleaning": _microseconds(lambda index: ENGLISH.clean(texts[index]), len(texts)),
+        "language detection": _microseconds(
+            lambda index: is_foreign(texts[index], cleaned[index], ENGLISH), len(texts)
+        ),
     }
 
 
@@ -56,10 +58,10 @@ def measure(
 ) -> dict[str, list[dict[str, object]]]:
     source = posts.from_file(file, settings) if file else posts.generated()
     warm_up, *rounds = (list(islice(source, size)) for size in (count // 4, *[count] * _ROUNDS))
-    with stack.temporary(settings, roles=("classify",)) as (own, children):
-        asyncio.run(offer(own, warm_up))
+    with stack.temporary(settings, roles=("classify",)) as (local, children):
+        asyncio.run(offer(local, warm_up))
         before = [cpu_seconds(child) for child in children]
-        rates = [count / asyncio.run(offer(own, texts)).seconds for texts in rounds]
+        rates = [count / asyncio.run(offer(local, texts)).seconds for texts in rounds]
         usage: list[dict[str, object]] = [
             {
                 "stage": child.name,
@@ -69,7 +71,7 @@ def measure(
             for child, start in zip(children, before, strict=True)
         ]
         rate = rate or median(rates) / 2
-        waits = latency(own, list(islice(source, max(round(rate * seconds), 1))), rate)
+        waits = latency(local, list(islice(source, max(round(rate * seconds), 1))), rate)
     stages = text_stages(rounds[0]).items()
     usage += [{"stage": f"  of which {name}", "CPU µs a post": cost, "memory MB": None} for name, cost in stages]
     full: dict[str, object] = {

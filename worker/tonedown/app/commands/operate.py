@@ -6,9 +6,9 @@ from typing import Annotated
 
 import typer
 
-from tonedown import settings
-from tonedown.cli import show
-from tonedown.errors import Fatal
+from tonedown.app import show
+from tonedown.contract.errors import Fatal
+from tonedown.contract.settings import load_settings
 
 topics = typer.Typer(help="Make the topics.", no_args_is_help=True, rich_markup_mode=None)
 models = typer.Typer(help="Build the models.", no_args_is_help=True, rich_markup_mode=None)
@@ -17,13 +17,13 @@ models = typer.Typer(help="Build the models.", no_args_is_help=True, rich_markup
 @topics.command()
 def create() -> None:
     """Make the topics that are missing. One that exists is never altered."""
-    from tonedown.clients import topics
+    from tonedown.adapters.kafka import topics
 
-    own = settings.load()
-    made = asyncio.run(topics.create(own))
-    for name in own.topics:
+    settings = load_settings()
+    made = asyncio.run(topics.create(settings))
+    for name in settings.topics:
         print(
-            f"{name}: made, {own.partitions} partitions, kept {own.retention_hours} hours"
+            f"{name}: made, {settings.partitions} partitions, kept {settings.retention_hours} hours"
             if name in made
             else f"{name}: exists"
         )
@@ -34,16 +34,16 @@ def build() -> None:
     """Write the Triton model repository, and print its folder."""
     from tonedown.serving import repository
 
-    print(repository.build(settings.load()))
+    print(repository.build(load_settings()))
 
 
 def doctor() -> None:
     """Check the policy, Kafka, the topics, Triton's models and Redis, and say how to mend each."""
-    from tonedown.clients.doctor import CHECKS
+    from tonedown.app.doctor import CHECKS
 
     async def run() -> list[str | BaseException]:
-        own = settings.load()
-        return await asyncio.gather(*(check(own) for check in CHECKS.values()), return_exceptions=True)
+        settings = load_settings()
+        return await asyncio.gather(*(check(settings) for check in CHECKS.values()), return_exceptions=True)
 
     found = asyncio.run(run())
     for name, result in zip(CHECKS, found, strict=True):
@@ -55,12 +55,12 @@ def doctor() -> None:
 
 def status(seconds: Annotated[float, typer.Option(min=0.1, help="How long to watch, for the rates.")] = 5) -> None:
     """Show each group's workers, lag and rates."""
-    from tonedown.clients.groups import progress
+    from tonedown.adapters.kafka.groups import progress
 
-    own = settings.load()
-    before, started = asyncio.run(progress(own)), time.monotonic()
+    settings = load_settings()
+    before, started = asyncio.run(progress(settings)), time.monotonic()
     time.sleep(seconds)
-    after, elapsed = asyncio.run(progress(own)), time.monotonic() - started
+    after, elapsed = asyncio.run(progress(settings)), time.monotonic() - started
     rows = [
         {
             "group": new.group,
@@ -72,4 +72,4 @@ def status(seconds: Annotated[float, typer.Option(min=0.1, help="How long to wat
         }
         for old, new in zip(before, after, strict=True)
     ]
-    show.table(f"Kafka at {own.brokers}", rows)
+    show.table(f"Kafka at {settings.brokers}", rows)

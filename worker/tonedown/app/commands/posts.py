@@ -12,11 +12,12 @@ from typing import Annotated
 import orjson
 import typer
 
-from tonedown import files, settings
-from tonedown.cli import show
-from tonedown.errors import BadRecord
-from tonedown.posts import fallback_id, find, parse
-from tonedown.settings import Settings
+from tonedown.app import show
+from tonedown.contract.errors import BadRecord
+from tonedown.contract.settings import Settings, load_settings
+from tonedown.formats import files
+from tonedown.formats.document import find
+from tonedown.formats.posts import PostReader, fallback_id
 
 File = Annotated[Path, typer.Argument(help="JSON Lines, CSV, TSV or a post a line; - for standard input.")]
 Format = Annotated[files.Format | None, typer.Option("--format", help="By default, from the name or the first line.")]
@@ -26,9 +27,9 @@ AsJson = Annotated[bool, typer.Option("--json", help="Write JSON Lines on a term
 class _Source:
     """A file's rows, and the count of those that were refused."""
 
-    def __init__(self, path: Path, form: files.Format | None, own: Settings) -> None:
-        self.settings = own.model_copy(update={"input_format": "json"})
-        rows = files.read(path, [own.text_field, own.id_field], form)
+    def __init__(self, path: Path, form: files.Format | None, settings: Settings) -> None:
+        self.settings = files.for_rows(settings)
+        rows = files.read(path, [settings.text_field, settings.id_field], form)
         self._path, self._first, self._rest, self.refused = path, list(islice(rows, 1)), rows, 0
 
     def __iter__(self) -> Iterator[files.Row]:
@@ -46,32 +47,38 @@ def send(file: File, form: Format = None) -> None:
 
     A line that is no post is named and left out, and the exit status is then 1.
     """
-    from tonedown.clients import topics
-    from tonedown.clients.produce import produce
-    from tonedown.stream.outputs import Outgoing
+    from tonedown.adapters.kafka import topics
+    from tonedown.adapters.kafka.produce import produce
+    from tonedown.contract.records import Outgoing
 
-    own = settings.load()
-    source = _Source(file, form, own)
+    settings = load_settings()
+    source = _Source(file, form, settings)
+    reader = PostReader(source.settings)
+    PostReader(settings)  # refuses a format that does not exist
 
     def records() -> Iterator[Outgoing]:
         for row in source:
             try:
-                post = parse(row, source.settings)
+                post = reader.read(row)
             except BadRecord as error:
-                if error.code != "missing_text" or own.on_missing_text != "skip":
+                if error.code != "missing_text" or settings.on_missing_text != "skip":
                     source.refuse(row, error)
                 continue
             key = None if post.id == fallback_id(row) else post.id.encode()
             yield Outgoing(
-                own.topic, key, post.text.encode() if own.input_format == "text" else row.value, (), row.offset
+                settings.topic,
+                key,
+                post.text.encode() if settings.input_format == "text" else row.value,
+                (),
+                row.offset,
             )
 
-    asyncio.run(topics.require(own, [own.topic]))
-    print(f"sent {asyncio.run(produce(own, records()))} posts to {own.topic}")
+    asyncio.run(topics.require(settings, [settings.topic]))
+    print(f"sent {asyncio.run(produce(settings, records()))} posts to {settings.topic}")
     raise typer.Exit(int(source.refused > 0))
 
 
-def _show_record(value: bytes, as_json: bool, own: Settings) -> None:
+def _show_record(value: bytes, as_json: bool, settings: Settings) -> None:
     try:
         message = orjson.loads(value)
     except orjson.JSONDecodeError:
@@ -82,7 +89,7 @@ def _show_record(value: bytes, as_json: bool, own: Settings) -> None:
             return show.rewrite(message, named=True)
         if not as_json and "decision" in message:
             post = message.get("post", message.get("text", ""))
-            return show.verdict(message, post if isinstance(post, str) else str(find(post, own.text_field)))
+            return show.verdict(message, post if isinstance(post, str) else str(find(post, settings.text_field)))
     show.as_json(orjson.Fragment(value))
 
 
@@ -93,15 +100,17 @@ def tail(
     as_json: AsJson = False,
 ) -> None:
     """Follow a topic. Rewrites show as a coloured diff on a terminal."""
-    from tonedown.clients.follow import follow
+    from tonedown.adapters.kafka.follow import follow
 
-    own = settings.load()
+    settings = load_settings()
 
     async def run() -> None:
-        async with contextlib.aclosing(follow(own, topic or own.moderated_topic, from_start, wait)) as records:
+        async with contextlib.aclosing(
+            follow(settings, topic or settings.moderated_topic, from_start, wait)
+        ) as records:
             async for record in records:
                 if record.value is not None:
-                    _show_record(record.value, as_json or not sys.stdout.isatty(), own)
+                    _show_record(record.value, as_json or not sys.stdout.isatty(), settings)
 
     with contextlib.suppress(KeyboardInterrupt):
         asyncio.run(run())
@@ -130,16 +139,16 @@ def check(
 
     A line that is no post is named on standard error, and the exit status is then 1.
     """
-    source = _Source(file, form, settings.load())
+    source = _Source(file, form, load_settings())
 
-    from tonedown.moderate import moderate
-    from tonedown.offline import Offline
+    from tonedown.serving.offline import Offline
 
     offline = Offline(source.settings, rewrite)
     typed = str(file) == "-" and sys.stdin.isatty()
     for rows in _batches(source, 1 if typed else source.settings.batch_size):
-        results = asyncio.run(moderate(rows, offline.detector, source.settings))
-        rewrites = asyncio.run(offline.rewrites(results)) if rewrite else [None] * len(rows)
+        results = asyncio.run(offline.pipeline.verdicts(rows, offline.models))
+        flagged = [result.flagged for result in results]
+        rewrites = asyncio.run(offline.pipeline.rewrites(flagged, offline.models)) if rewrite else [None] * len(rows)
         for row, result, suggestion in zip(rows, results, rewrites, strict=True):
             if result.error:
                 source.refuse(row, result.error)

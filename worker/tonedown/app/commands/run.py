@@ -9,8 +9,8 @@ from typing import Annotated, Literal
 
 import typer
 
-from tonedown import settings
-from tonedown.cli import show
+from tonedown.app import show
+from tonedown.contract.settings import load_settings
 
 
 def _interrupt_once() -> None:
@@ -27,10 +27,10 @@ def _interrupt_once() -> None:
 
 def demo() -> None:
     """Start Kafka, Redis, Triton and a worker on free ports, send sample posts, show the answers, and stop."""
-    from tonedown.local import demo
+    from tonedown.app.local import demo
 
     _interrupt_once()
-    for verdict, text, rewrite in demo.run(settings.load()):
+    for verdict, text, rewrite in demo.run(load_settings()):
         show.verdict(verdict, text)
         if rewrite:
             show.rewrite(rewrite)
@@ -45,12 +45,15 @@ def up(
     """Run Kafka, Redis, Triton and workers on loopback until Ctrl-C."""
     import platformdirs
 
-    from tonedown.local import stack
+    from tonedown.app.local import stack
 
-    own, folder = settings.load(), data_dir or platformdirs.user_data_path("tonedown")
+    settings, folder = load_settings(), data_dir or platformdirs.user_data_path("tonedown")
     _interrupt_once()
-    with contextlib.suppress(KeyboardInterrupt), stack.running(own, folder, workers) as children:
-        print(f"ready: produce to {own.topic} at {own.brokers}; {workers} worker(s); logs in {folder}", flush=True)
+    with contextlib.suppress(KeyboardInterrupt), stack.running(settings, folder, workers) as children:
+        print(
+            f"ready: produce to {settings.topic} at {settings.brokers}; {workers} worker(s); logs in {folder}",
+            flush=True,
+        )
         watched = list(children)
         while True:
             time.sleep(0.5)
@@ -67,7 +70,7 @@ def worker(
     """Run one replica. Several can run on one host."""
     from tonedown.stream import process
 
-    raise typer.Exit(asyncio.run(process.run(None if role == "all" else role, settings.load())))
+    raise typer.Exit(asyncio.run(process.run(None if role == "all" else role, load_settings())))
 
 
 def bench(
@@ -79,8 +82,8 @@ def bench(
     seconds: Annotated[float, typer.Option(min=1, help="How long to offer that rate.")] = 15,
 ) -> None:
     """Measure throughput, latency, CPU and memory, Kafka to Kafka, on a local stack of its own."""
-    from tonedown.bench import report
+    from tonedown.app.bench import report
 
     _interrupt_once()
-    for title, rows in report.measure(settings.load(), file, posts, rate, seconds).items():
+    for title, rows in report.measure(load_settings(), file, posts, rate, seconds).items():
         show.table(title, rows)

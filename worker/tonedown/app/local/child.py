@@ -10,7 +10,7 @@ import time
 from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 
-from tonedown.errors import Fatal
+from tonedown.contract.errors import Fatal
 
 HOST = "127.0.0.1"
 _SET_PARENT_DEATH_SIGNAL = 1

@@ -6,12 +6,12 @@ from typing import Any
 
 import orjson
 
-from tonedown.clients.follow import follow
-from tonedown.clients.produce import produce
-from tonedown.errors import Fatal
-from tonedown.local import stack
-from tonedown.settings import Settings
-from tonedown.stream.outputs import Outgoing
+from tonedown.adapters.kafka.follow import follow
+from tonedown.adapters.kafka.produce import produce
+from tonedown.app.local import stack
+from tonedown.contract.errors import Fatal
+from tonedown.contract.records import Outgoing
+from tonedown.contract.settings import Settings
 
 POSTS = [
     "Lovely write-up, thanks for sharing it.",
@@ -52,5 +52,5 @@ async def _round_trip(settings: Settings) -> list[Answer]:
 
 
 def run(settings: Settings) -> list[Answer]:
-    with stack.temporary(settings) as (own, _):
-        return asyncio.run(_round_trip(own))
+    with stack.temporary(settings) as (local, _):
+        return asyncio.run(_round_trip(local))

@@ -11,7 +11,7 @@ from pathlib import Path
 from filelock import FileLock
 from rich.console import Console
 
-from tonedown.errors import Fatal
+from tonedown.contract.errors import Fatal
 
 KAFKA_VERSION = "4.1.1"
 _CONDA_PACKAGES = {"java": "openjdk 21.*", "mvn": "maven 3.*", "redis-server": "redis-server >=7"}

@@ -9,9 +9,9 @@ import sysconfig
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
-from tonedown.errors import Fatal
-from tonedown.local.child import HOST, Child, free_port, listening
-from tonedown.local.programs import kafka_jars, program
+from tonedown.app.local.child import HOST, Child, free_port, listening
+from tonedown.app.local.programs import kafka_jars, program
+from tonedown.contract.errors import Fatal
 
 _CLUSTER_ID = "dG9uZWRvd24tbG9jYWwtMQ"
 _JAVA_OPTIONS = ["-Xmx768m", "-XX:+UseSerialGC", "-XX:-UsePerfData", "-Djava.net.preferIPv4Stack=true"]
@@ -87,7 +87,7 @@ def triton_program(folder: Path) -> tuple[list[str], dict[str, str]]:
         # The stub for Python 3.11 ignores the next two, and takes the environment of the first python3 on PATH.
         "PATH": os.pathsep.join([str(Path(sys.executable).parent), os.environ.get("PATH", os.defpath)]),
         "PYTHONHOME": sys.base_prefix,
-        "PYTHONPATH": os.pathsep.join([str(Path(__file__).parents[2]), *filter(None, sys.path[1:])]),
+        "PYTHONPATH": os.pathsep.join([str(Path(__file__).parents[3]), *filter(None, sys.path[1:])]),
     }
     return [str(home / "bin" / "tritonserver"), f"--backend-directory={backends}"], environment
 

@@ -13,13 +13,13 @@ from urllib.parse import urlsplit
 from filelock import FileLock, Timeout
 from pydantic import SecretStr
 
-from tonedown.clients import topics
-from tonedown.detect.policy import Policy
-from tonedown.errors import Fatal
-from tonedown.local import servers
-from tonedown.local.child import HOST, Child, free_port, require_free
+from tonedown.adapters.kafka import topics
+from tonedown.app.local import servers
+from tonedown.app.local.child import HOST, Child, free_port, require_free
+from tonedown.contract.errors import Fatal
+from tonedown.contract.settings import Settings
+from tonedown.pipeline.moderate import Pipeline
 from tonedown.serving import repository
-from tonedown.settings import Settings
 
 _ROLES = ("classify", "rewrite")
 _ABOUT_POSTS = ("input_format", "text_field", "id_field")
@@ -68,7 +68,7 @@ def running(settings: Settings, folder: Path, workers: int, roles: tuple[str, ..
     triton_port = _port(settings.triton_url, "Triton", "TONEDOWN_TRITON_URL")
     redis_port = None if redis_url == "off" else _port(redis_url, "Redis", "TONEDOWN_REDIS_URL")
     servers.triton_home()
-    Policy.load(settings.policy)
+    Pipeline(settings)  # a wrong setting is told before any server starts
     folder.mkdir(parents=True, exist_ok=True)
     children: list[Child] = []
     with contextlib.ExitStack() as stack:
@@ -101,14 +101,14 @@ def running(settings: Settings, folder: Path, workers: int, roles: tuple[str, ..
 @contextlib.contextmanager
 def temporary(settings: Settings, roles: tuple[str, ...] = _ROLES) -> Iterator[tuple[Settings, list[Child]]]:
     """A stack on free ports for plain JSON posts, whatever the user's own Kafka needs. A failure keeps its logs."""
-    own = {
+    values = {
         name: value
         for name, value in settings
         if name not in ("start_from", *_ABOUT_POSTS) and not name.startswith(_SECURED)
     }
-    own |= {"brokers": f"{HOST}:{free_port()}", "triton_url": f"{HOST}:{free_port()}", "replication_factor": None}
-    own["redis_url"] = SecretStr(f"redis://{HOST}:{free_port()}/0")
-    settings, folder = Settings.model_construct(**own), Path(tempfile.mkdtemp(prefix="tonedown-"))
+    values |= {"brokers": f"{HOST}:{free_port()}", "triton_url": f"{HOST}:{free_port()}", "replication_factor": None}
+    values["redis_url"] = SecretStr(f"redis://{HOST}:{free_port()}/0")
+    settings, folder = Settings.model_construct(**values), Path(tempfile.mkdtemp(prefix="tonedown-"))
     with running(settings, folder, 1, roles) as children:
         yield settings, children
     shutil.rmtree(folder)

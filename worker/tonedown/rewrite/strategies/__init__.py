@@ -1,49 +1,39 @@
-"""The ways to propose a civil sentence, by name. The gate decides; a strategy only proposes."""
+"""The ways to propose a civil sentence, by name. Other packages add theirs in the group `tonedown.strategies`."""
 
-from collections.abc import Awaitable, Callable, Container, Sequence
-from functools import partial
-from typing import NamedTuple
+from collections.abc import Container
+from pkgutil import resolve_name
 
-from tonedown.errors import Fatal
-from tonedown.models import CONCURRENT, FILL, GENERATOR, MODULAR, SIMILARITY, STYLED, TAGGER, TRANSLATOR, Models
-from tonedown.rewrite.sentences import Sentence
-from tonedown.rewrite.strategies import backtranslate, delete, edit, fill, generate, neutralize
+from tonedown.contract import plugins
+from tonedown.contract.errors import Fatal
+from tonedown.contract.models import SIMILARITY, TAGGER
+from tonedown.rewrite.strategy import Strategy
 
-
-class Strategy(NamedTuple):
-    propose: Callable[[Sequence[Sentence], Models], Awaitable[list[list[str]]]]  # for each sentence, best first
-    models: tuple[str, ...] = ()
-    free: bool = False  # nothing limits what it writes, so it is checked for what it adds
-
-
-_ALL = {
-    "edit": Strategy(edit.propose),
-    "generate": Strategy(generate.propose, (GENERATOR,)),
-    "delete": Strategy(delete.propose),
-    "backtranslate": Strategy(backtranslate.propose, (TRANSLATOR,), free=True),
-    FILL: Strategy(fill.propose, (FILL,), free=True),
-    **{name: Strategy(partial(neutralize.propose, name), (name,), free=True) for name in (CONCURRENT, MODULAR, STYLED)},
+_BUILT_IN = {
+    "edit": "tonedown.rewrite.strategies.edit:STRATEGY",
+    "generate": "tonedown.rewrite.strategies.generate:STRATEGY",
+    "delete": "tonedown.rewrite.strategies.delete:STRATEGY",
 }
-TRAINED = (FILL, CONCURRENT, MODULAR, STYLED)  # by `tonedown reproduce`
+_GATE_MODELS: tuple[str, ...] = (TAGGER, SIMILARITY)
 
 
 def named(names: str) -> dict[str, Strategy]:
+    known = _BUILT_IN | plugins.installed("strategies")
     wanted = [name.strip().lower() for name in names.split(",") if name.strip()]
-    if not wanted or not _ALL.keys() >= set(wanted):
-        raise Fatal(f"TONEDOWN_STRATEGIES: must be names from {', '.join(_ALL)}, with commas between")
-    return {name: _ALL[name] for name in wanted}
+    if not wanted or not known.keys() >= set(wanted):
+        raise Fatal(f"TONEDOWN_STRATEGIES: must be names from {', '.join(known)}, with commas between")
+    return {name: resolve_name(known[name]) for name in wanted}
 
 
-def models_for(names: str) -> list[str]:
-    """What Triton must serve besides the members."""
-    return list(
-        dict.fromkeys([TAGGER, SIMILARITY, *(m for strategy in named(names).values() for m in strategy.models)])
-    )
+def models_for(names: str) -> dict[str, str]:
+    """What Triton must serve besides the members, each with the command that trains it, if it does not ship."""
+    added = {model: strategy.trained_by for strategy in named(names).values() for model in strategy.models}
+    return dict.fromkeys(_GATE_MODELS, "") | added
 
 
 def lacking(names: str, served: Container[str]) -> str | None:
     """What to tell a user whose Triton does not serve all that these strategies need."""
-    for model in (model for model in models_for(names) if model not in served):
-        first = f"`tonedown reproduce {model}`, then " if model in TRAINED else ""
-        return f"Triton serves no {model}: run {first}`tonedown models build` with these strategies, and restart it"
+    for model, command in models_for(names).items():
+        if model not in served:
+            steps = f"`{command}`, then `tonedown models build`" if command else "`tonedown models build`"
+            return f"Triton serves no {model}: run {steps} with these strategies, and restart it"
     return None

@@ -3,11 +3,11 @@
 from collections.abc import Iterator, Sequence
 from itertools import islice
 
-from tonedown.models import Models
+from tonedown.contract.models import Models
 from tonedown.rewrite import phrases
-from tonedown.rewrite.fidelity import SMALL_WORDS
 from tonedown.rewrite.sentences import Sentence
 from tonedown.rewrite.splice import Changes, splice
+from tonedown.rewrite.strategy import Strategy
 from tonedown.rewrite.tags import DELETE, REPLACE
 
 _SURE = 0.6
@@ -24,7 +24,7 @@ def _learned(sentence: Sentence, index: int, least: float) -> Iterator[Changes]:
     for step in (-1, 1):
         near = index + step
         while 0 <= near < len(words) and words[near].spoken and words[near].tag.edits.get(DELETE, 0) >= _SURE:
-            if words[near].offends or words[near].plain not in SMALL_WORDS:
+            if words[near].offends or words[near].plain not in sentence.language.grammar.small_words:
                 break
             company[near], near = "", near + step
     # The last word of a clause is usually its object, and deleting it leaves "bursting" of "bursting for a pee".
@@ -67,3 +67,6 @@ def _candidates(sentence: Sentence) -> list[str]:
 
 async def propose(sentences: Sequence[Sentence], models: Models) -> list[list[str]]:
     return [_candidates(sentence) for sentence in sentences]
+
+
+STRATEGY = Strategy(propose)

@@ -2,12 +2,11 @@
 
 from collections.abc import Sequence
 
-from tonedown.detect import words as dictionary
-from tonedown.models import GENERATOR, Models
+from tonedown.contract.models import GENERATOR, Models
 from tonedown.rewrite import carry, phrases
-from tonedown.rewrite.fidelity import NEGATION, SMALL_WORDS
 from tonedown.rewrite.sentences import Sentence
 from tonedown.rewrite.splice import splice
+from tonedown.rewrite.strategy import Strategy
 
 _REACH = 1  # words; a change further from any offending one is the generator's taste, or its mistake
 _MOST_NEW_WORDS = 4
@@ -15,20 +14,24 @@ _MOST_WORDS = 45
 
 
 def _carried_over(sentence: Sentence, output: str) -> str | None:
-    spoken = sentence.spoken
+    spoken, grammar, known = sentence.spoken, sentence.language.grammar, sentence.language.words.known
     offending = [place for place, index in enumerate(spoken) if sentence.words[index].offends]
     changes: dict[int, str] = {}
     for difference in carry.differences(sentence, output):
         start, end, added = difference
         if not any(start - _REACH <= place < end + _REACH for place in offending):
             continue
-        lost = [i for i in spoken[start:end] if not sentence.words[i].offends and sentence.plain[i] not in SMALL_WORDS]
-        invented = [word for word in added if NEGATION.fullmatch(word) or not (dictionary.known(word) or "'" in word)]
+        lost = [
+            i
+            for i in spoken[start:end]
+            if not sentence.words[i].offends and sentence.plain[i] not in grammar.small_words
+        ]
+        invented = [word for word in added if grammar.negation.fullmatch(word) or not (known(word) or "'" in word)]
         if lost or invented or len(added) > _MOST_NEW_WORDS:
             return None
         changes |= carry.changes(sentence, difference)
-    # A deletion is the editor's to judge, and a pronoun or "bad" is what the generator says when it has no idea.
-    telling = set(" ".join(changes.values()).split()) - SMALL_WORDS - {"bad", "things"}
+    # A deletion is the editor's to judge.
+    telling = set(" ".join(changes.values()).split()) - grammar.vague_words
     return splice(sentence, changes) if telling else None
 
 
@@ -42,3 +45,6 @@ async def propose(sentences: Sequence[Sentence], models: Models) -> list[list[st
     fit = list(filter(_suits, sentences))
     outputs = dict(zip(fit, await models.run(GENERATOR, [carry.source(sentence) for sentence in fit]), strict=True))
     return [[text for output in outputs.get(s) or () if (text := _carried_over(s, output))] for s in sentences]
+
+
+STRATEGY = Strategy(propose, (GENERATOR,))

@@ -7,21 +7,23 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
-from tonedown.detect.scores import CLASSES
-from tonedown.serving import encoder
-from tonedown.serving.engine import Engine
+from tonedown.contract.categories import CLASSES
+from tonedown.serving.engines import encoder
+from tonedown.serving.engines.engine import Engine
 
 _Logits = Callable[[list[list[int]]], Tensor]
 
 
-class Classifier(Engine):
+class Classifier(Engine[list[float]]):
     def __init__(self, folder: Path, device: str) -> None:
         super().__init__(folder, device)
-        self._logits = self._own_forward() if encoder.supports(self.config) else self._library_forward()
-        self._adds_to = torch.tensor([[float(own == name) for name in CLASSES] for own in self.options["classes"]])
+        self._logits = self._fast_forward() if encoder.supports(self.config) else self._library_forward()
+        self._adds_to = torch.tensor(
+            [[float(mapped == name) for name in CLASSES] for mapped in self.options["classes"]]
+        )
         self._bias = torch.tensor(self.options["bias"])
 
-    def _own_forward(self) -> _Logits:
+    def _fast_forward(self) -> _Logits:
         encode, head = self.load_encoder()
         names = ("bert.pooler.dense", "classifier")
         if self.config["model_type"] != "bert":

@@ -11,7 +11,7 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
-from tonedown.serving.int8 import Product
+from tonedown.serving.engines.int8 import Product
 
 MODEL_TYPES = ("bert", "roberta", "xlm-roberta")
 _DTYPES = {"fp16": torch.float16, "bf16": torch.bfloat16, "fp32": torch.float32, "int8": torch.float32}

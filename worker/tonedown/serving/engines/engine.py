@@ -1,23 +1,24 @@
 """What every engine shares: a built folder, a precision, batches by length, and isolating a text that fails."""
 
+import inspect
 import json
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Sequence
 from functools import cached_property
 from pathlib import Path
-from typing import Any
+from typing import Any, Generic, TypeVar
 
 import torch
 from safetensors.torch import load_file
 from tokenizers import Tokenizer
 
-from tonedown.digest import digest
-from tonedown.errors import Fatal
-from tonedown.models import CANARY
-from tonedown.serving import int8
-from tonedown.serving.encoder import Encoder
+from tonedown.contract.digest import digest, source_digest
+from tonedown.contract.errors import Fatal
+from tonedown.contract.models import CANARY
+from tonedown.serving.engines import int8
+from tonedown.serving.engines.encoder import Encoder
 
-_VERSION = 1  # part of every model's version: raise it with any change to the engines' arithmetic
+_Answer = TypeVar("_Answer")
 _TOKEN_BUDGET = {"cpu": 768, "cuda": 32_768}  # a CPU is fastest while a batch's activations fit its cache
 _SAMPLE = Path(__file__).with_name("sample.txt")
 
@@ -30,7 +31,9 @@ def _precision(wanted: str, device: str) -> str:
     return wanted if wanted != "auto" else "int8" if int8.available() else "fp32"
 
 
-class Engine(ABC):
+class Engine(ABC, Generic[_Answer]):
+    """A subclass gives `_run`. Its answers must be what JSON can hold, and what its `Model` says."""
+
     def __init__(self, folder: Path, device: str) -> None:
         self.folder, self.device = folder, device
         self.options: dict[str, Any] = json.loads((folder / "engine.json").read_bytes())
@@ -48,25 +51,26 @@ class Engine(ABC):
     @property
     def version(self) -> int:
         bits = int8.weight_bits() if self.precision == "int8" else None
-        return int(digest(_VERSION, self.options["fingerprint"], self.precision, bits, size=7), 16)
+        sources = source_digest(Path(__file__).parent, Path(inspect.getfile(type(self))).parent)
+        return int(digest(sources, self.options["fingerprint"], self.precision, bits, size=7), 16)
 
     @abstractmethod
-    def _run(self, texts: Sequence[str]) -> list[Any]: ...
+    def _run(self, texts: Sequence[str]) -> Sequence[_Answer]: ...
 
     @torch.inference_mode()
-    def run(self, texts: Sequence[str]) -> list[Any]:
+    def run(self, texts: Sequence[str]) -> list[_Answer | None]:
         """One result a text. A text that fails alone, while the model works, gets None."""
         try:
-            return self._run(texts) if texts else []
+            return [*self._run(texts)] if texts else []
         except Exception:
             self._run([CANARY])
             if len(texts) == 1:
                 return self._last_try(texts)
             return self.run(texts[: len(texts) // 2]) + self.run(texts[len(texts) // 2 :])
 
-    def _last_try(self, texts: Sequence[str]) -> list[Any]:
+    def _last_try(self, texts: Sequence[str]) -> list[_Answer | None]:
         try:
-            return self._run(texts)
+            return [*self._run(texts)]
         except (MemoryError, torch.OutOfMemoryError):
             raise  # the machine's fault, not the text's
         except Exception:

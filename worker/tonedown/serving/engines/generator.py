@@ -6,7 +6,7 @@ from pathlib import Path
 import ctranslate2
 import torch
 
-from tonedown.serving.engine import Engine
+from tonedown.serving.engines.engine import Engine
 
 _BEAMS = 3
 _MOST_TOKENS = 96
@@ -27,7 +27,7 @@ def translator(folder: Path, device: str, precision: str) -> tuple[ctranslate2.T
     return model, precision
 
 
-class Generator(Engine):
+class Generator(Engine[list[str]]):
     def __init__(self, folder: Path, device: str) -> None:
         super().__init__(folder, device)
         self._model, self.precision = translator(folder, device, self.precision)

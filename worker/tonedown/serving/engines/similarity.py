@@ -6,10 +6,10 @@ from pathlib import Path
 import torch
 from torch.nn import functional
 
-from tonedown.serving.engine import Engine
+from tonedown.serving.engines.engine import Engine
 
 
-class Similarity(Engine):
+class Similarity(Engine[float]):
     def __init__(self, folder: Path, device: str) -> None:
         super().__init__(folder, device)
         self._encode, _ = self.load_encoder()
@@ -21,6 +21,6 @@ class Similarity(Engine):
         means = torch.empty(len(tokens), self.config["hidden_size"])
         for batch in self.batches(tokens):
             states = self._encode([tokens[index] for index in batch]).float().cpu()
-            means[batch] = torch.stack([own.mean(dim=0) for own in states.split([len(tokens[i]) for i in batch])])
+            means[batch] = torch.stack([rows.mean(dim=0) for rows in states.split([len(tokens[i]) for i in batch])])
         first, second = (means[[row[text] for text in side]] for side in zip(*pairs, strict=True))
         return [round(cosine, 3) for cosine in functional.cosine_similarity(first, second).tolist()]

@@ -9,7 +9,7 @@ from tokenizers import Encoding
 from torch.nn import functional
 
 from tonedown.rewrite.tags import WORD
-from tonedown.serving.engine import Engine
+from tonedown.serving.engines.engine import Engine
 
 _LEAST = 0.03  # an edit that is less likely is not reported
 
@@ -20,7 +20,7 @@ def first_tokens(text: str, encoding: Encoding, shift: int) -> list[int]:
     return [1 + bisect_right(ends, word.start()) for word in WORD.finditer(text)] + [len(encoding) - 1]
 
 
-class Tagger(Engine):
+class Tagger(Engine[list[list[Any]]]):
     def __init__(self, folder: Path, device: str) -> None:
         super().__init__(folder, device)
         self._encode, head = self.load_encoder()
@@ -34,8 +34,8 @@ class Tagger(Engine):
         results: list[Any] = [None] * len(texts)
         for batch in self.batches(tokens):
             logits = functional.linear(self._encode([tokens[index] for index in batch]).float(), *self._head).cpu()
-            for index, own in zip(batch, logits.split([len(tokens[index]) for index in batch]), strict=True):
-                words = own[first_tokens(texts[index], encodings[index], len(prefix))]
+            for index, rows in zip(batch, logits.split([len(tokens[index]) for index in batch]), strict=True):
+                words = rows[first_tokens(texts[index], encodings[index], len(prefix))]
                 chances, columns = words[:, 2:].softmax(dim=1).topk(min(4, len(self._edits)))
                 results[index] = [
                     [round(offends, 3), round(broken, 3), self._named(*edits)]

@@ -1,0 +1,1 @@
+"""The `tonedown` command, the local stack, doctor and bench."""

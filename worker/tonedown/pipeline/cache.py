@@ -1,0 +1,39 @@
+"""Where the pipeline may remember scores and rewrites."""
+
+from collections.abc import Awaitable, Callable, Sequence
+from typing import TypeVar
+
+from tonedown.contract import metrics
+from tonedown.detect.scores import MemberScores, Scorer
+
+_Value = TypeVar("_Value")
+
+
+class Cache:
+    """This one remembers nothing; `RedisCache` does."""
+
+    async def through(
+        self,
+        kind: str,
+        version: str,
+        texts: Sequence[str],
+        compute: Callable[[list[str]], Awaitable[list[_Value]]],
+        keep: Callable[[_Value], bool] = bool,
+    ) -> list[_Value]:
+        """A value for each text. Only those that `keep` accepts may be remembered."""
+        return await compute(list(texts))
+
+    async def close(self) -> None:
+        pass
+
+
+class CachedScorer:
+    def __init__(self, scorer: Scorer, cache: Cache) -> None:
+        self._scorer, self._cache, self.version = scorer, cache, scorer.version
+
+    async def score(self, windows: Sequence[str]) -> list[MemberScores | None]:
+        return await self._cache.through("score", self.version, windows, self._compute)
+
+    async def _compute(self, windows: list[str]) -> list[MemberScores | None]:
+        with metrics.STAGE.labels("members").time():
+            return await self._scorer.score(windows)

@@ -1,0 +1,1 @@
+"""Reading text in any language: cleaning, windows, terms, and offsets back into the original."""

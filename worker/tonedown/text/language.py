@@ -1,0 +1,62 @@
+"""A language as a value: all that cleaning, detection and rewriting need to know of one."""
+
+import re
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cached_property
+from importlib import metadata
+from pathlib import Path
+
+from tonedown.contract.digest import digest, source_digest
+from tonedown.text.clean import Cleaner
+from tonedown.text.lexicon import Lexicon
+from tonedown.text.words import WordList
+
+_TABLES = ("anyascii", "confusable-homoglyphs", "emoji")  # libraries whose data decides what the members read
+
+
+@dataclass(frozen=True)
+class Grammar:
+    """Patterns read plain words in lower case, unless they say otherwise."""
+
+    negation: re.Pattern[str]
+    number: re.Pattern[str]
+    small_words: frozenset[str]  # those that carry no point, and may go with an offending word
+    vague_words: frozenset[str]  # what a generator says when it has no idea
+    stump: re.Pattern[str]  # what a bad deletion leaves, in a sentence between " ^ " and " $ "
+    leads_on: re.Pattern[str]  # the end of a text, as written, that no comma can follow
+    abbreviation: str  # a pattern for words after which a full stop ends no sentence
+    capitalise: Callable[[str], str]  # the words that always have a capital
+    agree: Callable[[str, str], str]  # the text before a change, made to fit the text after it
+
+
+@dataclass(frozen=True)
+class Harm:
+    """The wording of posts that no rewrite can make civil."""
+
+    group: re.Pattern[str]  # a name or slur for a group of people
+    slur: re.Pattern[str]
+    demeaning: re.Pattern[str]  # a rude name for a class of people, or sexual talk
+    threat: re.Pattern[str]  # with § for each rude word
+    no_point: frozenset[str]  # what is left of bare abuse once the offending words are gone
+
+
+@dataclass(frozen=True, eq=False)
+class Language:
+    code: str  # ISO 639-1
+    folder: Path  # its code and data, with the phrase book `phrases.toml`
+    words: WordList
+    stand_in: str  # what the members read in place of an allowed term
+    lexicon: Lexicon
+    grammar: Grammar
+    harm: Harm
+
+    @cached_property
+    def clean(self) -> Cleaner:
+        return Cleaner(self.words)
+
+    @cached_property
+    def version(self) -> str:
+        """A hash of all that decides what the members read."""
+        sources = source_digest(Path(__file__).parent, self.words.path)
+        return digest(sources, self.stand_in, [metadata.version(name) for name in _TABLES])

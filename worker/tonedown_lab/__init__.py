@@ -1,0 +1,1 @@
+"""Corpora, evaluation and training. It adds the commands `train` and `evaluate`."""

@@ -1,0 +1,1 @@
+"""Labelled posts: public corpora, and the files of users."""

@@ -1,0 +1,1 @@
+"""The two papers' experiments, strategies and engines. It adds the command `reproduce`."""

@@ -1,0 +1,1 @@
+"""The papers' rewriters. Workers import these, so they need no extra."""
