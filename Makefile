@@ -3,10 +3,14 @@ PYTHON ?= python3
 TORCH ?=
 BIN := .venv/bin
 
-.PHONY: demo test lint chaos deploy-test docs pins
+.PHONY: demo quick test lint chaos deploy-test docs pins
 
 demo: .venv/installed
 	$(BIN)/tonedown demo
+
+# The papers' tests all train something, and their imports alone are slow.
+quick: .venv/installed
+	$(BIN)/pytest -m 'not slow and not chaos and not deploy' --ignore tests/papers
 
 test: .venv/installed
 	$(BIN)/pytest

@@ -18,7 +18,7 @@ _SCHEMAS = {
 }
 _SETTINGS = """# Settings
 
-<!-- Generated from worker/tonedown/settings.py by `make docs`. -->
+<!-- Generated from worker/tonedown/contract/settings.py by `make docs`. -->
 
 Every setting is an environment variable, and an empty one counts as unset. `TONEDOWN_SECRETS_DIR` names a folder in
 which a file, such as `TONEDOWN_KAFKA_PASSWORD`, holds the setting of that name; a variable wins over a file.

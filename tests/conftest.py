@@ -16,6 +16,19 @@ with contextlib.suppress(ImportError):
     settings.load_profile("seeded")
 
 
+def pytest_itemcollected(item):
+    if {"tiny", "servers", "shipped"}.intersection(item.fixturenames):
+        item.add_marker("slow")
+
+
+@pytest.fixture
+async def broker(monkeypatch):
+    from harness.memory import Broker
+
+    yield (made := Broker(monkeypatch))
+    await made.stop_workers()
+
+
 @pytest.fixture(scope="session")
 def tiny(tmp_path_factory):
     from harness import tiny
@@ -43,8 +56,10 @@ def certificates(tmp_path_factory):
 def servers(tmp_path_factory, tiny, certificates):
     from harness.servers import Servers
 
-    with contextlib.closing(Servers(tmp_path_factory.mktemp("servers"), tiny, certificates.kafka_properties())) as own:
-        yield own
+    with contextlib.closing(
+        Servers(tmp_path_factory.mktemp("servers"), tiny, certificates.kafka_properties())
+    ) as running:
+        yield running
 
 
 @pytest.fixture
@@ -52,8 +67,8 @@ def site(servers, tmp_path):
     import redis
 
     redis.Redis(port=servers.ports["redis"]).flushall()
-    with servers.site(tmp_path, session_timeout=6, drain_timeout=3, triton_timeout=4) as own:
-        yield own
+    with servers.site(tmp_path, session_timeout=6, drain_timeout=3, triton_timeout=4) as made:
+        yield made
     servers.heal()
 
 

@@ -60,15 +60,15 @@ def test_up_names_a_port_that_is_taken(small, tmp_path):
 
 def test_up_serves_until_sigterm_and_leaves_nothing_running(small, tmp_path):
     port = free_port()
-    own = addresses(port)
-    command, environment = [*TONEDOWN, "up", "--data-dir", tmp_path], os.environ | variables(small | own)
+    local = addresses(port)
+    command, environment = [*TONEDOWN, "up", "--data-dir", tmp_path], os.environ | variables(small | local)
     with subprocess.Popen(command, env=environment, stdout=subprocess.PIPE, text=True) as up:
         try:
             assert up.stdout.readline().startswith("ready")
             family = psutil.Process(up.pid).children(recursive=True)
             sockets = [c for process in family for c in process.net_connections() if c.status == "LISTEN"]
             assert {connection.laddr.ip.removeprefix("::ffff:") for connection in sockets} == {HOST}
-            site = Site(tmp_path, own["brokers"], topic="posts")
+            site = Site(tmp_path, local["brokers"], topic="posts")
             site.produce("the build broke, you idiot")
             assert site.messages("rewrites", 1)[0]["suggestion"] == "the build broke"
             site.close()

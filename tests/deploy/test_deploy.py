@@ -11,7 +11,8 @@ from pathlib import Path
 
 import pytest
 import yaml
-from harness.site import ROOT, Site, get, until
+from harness.contract import ROOT
+from harness.site import Site, get, until
 
 from tonedown.app.local import servers as local
 from tonedown.app.local.child import HOST, Child, free_port
@@ -44,13 +45,13 @@ def pod(rendered, name):
 
 
 def from_compose():
-    return {name: (own.get("command"), own.get("environment", {})) for name, own in compose().items()}
+    return {name: (part.get("command"), part.get("environment", {})) for name, part in compose().items()}
 
 
 def from_chart():
     rendered = chart("--set", "redisUrl=redis://redis:6379/0")
     pods = [pod(rendered, name) for name in ("classify", "rewrite", "triton")]
-    containers = [container for own in pods for container in own["initContainers"] + own["containers"]]
+    containers = [container for part in pods for container in part["initContainers"] + part["containers"]]
     return {c["name"]: (c["args"], {v["name"]: v.get("value", "1") for v in c.get("env", [])}) for c in containers}
 
 
@@ -61,8 +62,8 @@ def image_variables(image):
 
 def test_compose_is_pinned_scalable_and_on_loopback():
     services = compose("-f", "docker-compose.yml", "-f", "deploy/compose.gpu.yml", "--profile", "monitoring")
-    assert all(re.search(r":v?\d+\.\d+\.\d+", own["image"]) for own in services.values() if "build" not in own)
-    assert {port["host_ip"] for own in services.values() for port in own.get("ports", [])} == {HOST}
+    assert all(re.search(r":v?\d+\.\d+\.\d+", part["image"]) for part in services.values() if "build" not in part)
+    assert {port["host_ip"] for part in services.values() for port in part.get("ports", [])} == {HOST}
     assert not any("ports" in services[name] for name in ("classify", "rewrite", "triton"))
     assert services["triton"]["deploy"]["resources"]["reservations"]["devices"][0]["capabilities"] == ["gpu"]
     assert image_variables("triton").items() >= local.TRITON_ENVIRONMENT.items()
@@ -79,8 +80,8 @@ def test_chart_renders_gpus_secrets_a_policy_and_capped_scaling():
     assert {"name": "secrets", "secret": {"secretName": "ours"}} in classify["volumes"]
     assert rendered["ConfigMap", "t-policy"]["data"]["policy.toml"] == (ROOT / "examples/policy.toml").read_text()
     scaled = [rendered["ScaledObject", f"t-{role}"]["spec"] for role in ("classify", "rewrite")]
-    assert [own["maxReplicaCount"] for own in scaled] == [6, 4]
-    triggers = [own["triggers"][0]["metadata"] for own in scaled]
+    assert [part["maxReplicaCount"] for part in scaled] == [6, 4]
+    triggers = [part["triggers"][0]["metadata"] for part in scaled]
     defaults = Settings()
     wanted = [(defaults.topic, defaults.classify_group), (defaults.flagged_topic, defaults.rewrite_group)]
     assert [(trigger["topic"], trigger["consumerGroup"]) for trigger in triggers] == wanted
@@ -101,30 +102,30 @@ def test_rendered_commands_give_a_verdict_with_no_hub(servers, tmp_path, render)
     }
 
     def launch(name):
-        (_, *arguments), own = rendered[name]
-        own = image_variables("triton" if name in ("models", "triton") else "worker") | own
-        own = {key: addresses.get(key, value) for key, value in own.items()}
-        return [Path(sys.executable).with_name("tonedown"), *arguments], own | {"HF_HOME": str(tmp_path / "hub")}
+        (_, *arguments), part = rendered[name]
+        part = image_variables("triton" if name in ("models", "triton") else "worker") | part
+        part = {key: addresses.get(key, value) for key, value in part.items()}
+        return [Path(sys.executable).with_name("tonedown"), *arguments], part | {"HF_HOME": str(tmp_path / "hub")}
 
-    for command, own in map(launch, ("topics", "models")):
-        subprocess.run(command, env=os.environ | own | {"HF_HUB_OFFLINE": "1"}, check=True)
-    (_, *arguments), own = launch("triton")
+    for command, part in map(launch, ("topics", "models")):
+        subprocess.run(command, env=os.environ | part | {"HF_HUB_OFFLINE": "1"}, check=True)
+    (_, *arguments), part = launch("triton")
     server, needs = local.triton_program(tmp_path)
     server += [argument.replace("/models", models) for argument in arguments]
     for name, port in {"grpc": grpc, "http": http, "metrics": free_port()}.items():
         server += [f"--{name}-address={HOST}", f"--{name}-port={port}"]
     site = Site(tmp_path, servers.settings["brokers"], topic="posts")
-    site.workers.append(Child("Triton", server, tmp_path, lambda: get(http, "v2/health/ready")[0] == 200, needs | own))
+    site.workers.append(Child("Triton", server, tmp_path, lambda: get(http, "v2/health/ready")[0] == 200, needs | part))
     try:
         for role, port in web.items():
-            command, own = launch(role)
-            own["TONEDOWN_HTTP_PORT"] = str(port)
-            site.workers.append(Child(role, command, tmp_path, lambda port=port: get(port, "readyz")[0] == 200, own))
+            command, part = launch(role)
+            part["TONEDOWN_HTTP_PORT"] = str(port)
+            site.workers.append(Child(role, command, tmp_path, lambda port=port: get(port, "readyz")[0] == 200, part))
         for child in site.workers:
             child.wait_ready()
         site.produce({"id": render.__name__, "text": "This damn printer jammed again, you idiot."})
         for suffix in ("moderated", "rewrites"):
-            until(lambda suffix=suffix: any(render.__name__.encode() in own.value() for own in site.poll(suffix)))
+            until(lambda suffix=suffix: any(render.__name__.encode() in part.value() for part in site.poll(suffix)))
     finally:
         for child in reversed(site.workers):
             child.stop()
@@ -167,7 +168,7 @@ def test_prometheus_answers_every_panel_and_alerts_when_triton_stops(servers, si
 
     for panel in json.loads((MONITORING / "dashboard.json").read_bytes())["panels"]:
         expression = panel["targets"][0]["expr"]
-        until(lambda own=expression: site.produce("tea", "the build broke, you idiot", b"junk") or query(own), 30)
+        until(lambda part=expression: site.produce("tea", "the build broke, you idiot", b"junk") or query(part), 30)
     until(lambda: not query("ALERTS{severity='critical'}"))
     servers.triton.stop(0)
     firing = until(lambda: query("ALERTS{alertstate='firing'}"))

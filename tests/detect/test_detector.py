@@ -8,6 +8,8 @@ from tonedown.contract.errors import Fatal
 from tonedown.contract.policy import Policy, Thresholds
 from tonedown.detect.detector import Detector
 from tonedown.detect.ensemble import Ensemble
+from tonedown.detect.rules import Rules
+from tonedown.english import ENGLISH
 
 GERMAN = "Das ist ein wirklich schöner Garten, vielen Dank."
 FILLER = "The beans are doing well this year. " * 30
@@ -29,7 +31,7 @@ class Members:
 
 async def judge(*texts, members=None, cascade=None, **rules):
     policy = Policy(thresholds=Thresholds(hate=0.4, offensive=0.6), review_band=0.1, **rules)
-    return await Detector(Ensemble(members or Members(), cascade), policy).judge(texts)
+    return await Detector(Ensemble(members or Members(), ENGLISH, cascade), Rules(policy, ENGLISH)).judge(texts)
 
 
 @pytest.mark.parametrize(
@@ -72,7 +74,7 @@ async def test_repeats_in_a_batch_are_scored_once():
 async def test_cascade_asks_the_second_member_only_when_the_first_is_unsure():
     sure, unsure = await judge("score 1 1", "score 20 1", cascade=0.9)
     assert list(sure.members) == ["a"] and list(unsure.members) == ["a", "b"]
-    assert Ensemble(Members(), 0.9).version != Ensemble(Members()).version
+    assert Ensemble(Members(), ENGLISH, 0.9).version != Ensemble(Members(), ENGLISH).version
 
 
 def test_policy_version_follows_meaning_and_not_layout(tmp_path):
@@ -85,11 +87,11 @@ def test_policy_version_follows_meaning_and_not_layout(tmp_path):
     [
         ("flags = []", "flags: no such key"),
         ("[thresholds]\nhate = 2", "thresholds.hate"),
-        ('block = [""]', "a term must be"),
+        ('block = [""]', "policy.toml: block.0: a term must be"),
         ("flag = [", "not valid TOML"),
     ],
 )
 def test_wrong_policy_names_its_cause(tmp_path, content, cause):
     (tmp_path / "policy.toml").write_text(content)
     with pytest.raises(Fatal, match=cause):
-        Policy.load(tmp_path / "policy.toml")
+        Rules.load(tmp_path / "policy.toml", ENGLISH)

@@ -11,7 +11,8 @@ import sys
 
 import pytest
 import yaml
-from harness.site import ROOT, json_lines, tonedown, until, variables
+from harness.contract import ROOT
+from harness.site import json_lines, tonedown, until, variables
 
 from tonedown.contract.policy import Policy
 from tonedown.contract.settings import Settings

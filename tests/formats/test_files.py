@@ -5,9 +5,7 @@ import pytest
 from tonedown.contract.errors import BadRecord, Fatal
 from tonedown.contract.settings import Settings
 from tonedown.formats import files
-from tonedown.formats.posts import parse
-from tonedown_lab.corpora import labelled
-from tonedown_lab.corpora.example import ABUSIVE, HATE, NEUTRAL
+from tonedown.formats.posts import PostReader
 
 POSTS = [("1", "tea, please"), ("2", 'a "good"\nday; café')]
 CSV = 'id,text\n1,"tea, please"\n2,"a ""good""\nday; café"\n'
@@ -20,7 +18,7 @@ def saved(tmp_path, content, name="posts.csv"):
 
 
 def posts(path):
-    return [parse(row, Settings())[:2] for row in files.read(path, ["text", "id"])]
+    return [PostReader(Settings()).read(row)[:2] for row in files.read(path, ["text", "id"])]
 
 
 @pytest.mark.parametrize(
@@ -69,11 +67,3 @@ def test_file_that_cannot_be_read_names_the_cause(tmp_path, name, content, cause
 def test_rows_come_before_the_file_is_read_to_its_end(tmp_path):
     rows = files.read(saved(tmp_path, CSV + '3,"never closed'), ["text"])
     assert [next(rows).line, next(rows).line] == [2, 3]
-
-
-def test_labels_are_read_in_any_spelling_or_through_a_map(tmp_path):
-    path = saved(tmp_path, "Text;Label\na; Neutral \nb;HATE_SPEECH\nc;1,0\nd;spam\n")
-    with pytest.raises(Fatal, match='line 5: the label "spam"'):
-        labelled.read(path, Settings())
-    found = labelled.read(path, Settings(), mapped=["Spam=neutral"])
-    assert [example.classes for example in found] == [NEUTRAL, HATE, ABUSIVE, NEUTRAL]

@@ -4,13 +4,13 @@ import json
 
 import orjson
 import pytest
-from hypothesis import given
+from hypothesis import example, given
 from hypothesis import strategies as st
 
-from tonedown.contract.errors import BadRecord, Unscorable
+from tonedown.contract.errors import BadRecord, Fatal, Unscorable
 from tonedown.contract.settings import Settings
 from tonedown.formats.files import Row
-from tonedown.formats.posts import parse
+from tonedown.formats.posts import PostReader
 
 DEFAULTS = Settings()
 JSON = st.recursive(
@@ -21,11 +21,11 @@ JSON = st.recursive(
 
 
 def read(value, key=None, headers=(), **settings):
-    return parse(Row(1, 41, value, key, headers, "posts"), Settings(**settings) if settings else DEFAULTS)
+    return PostReader(Settings(**settings) if settings else DEFAULTS).read(Row(1, 41, value, key, headers, "posts"))
 
 
 @pytest.mark.parametrize(
-    ("own", "key", "wanted"),
+    ("written", "key", "wanted"),
     [
         ('"p1"', b"k", "p1"),
         ("7", b"k", "7"),
@@ -36,8 +36,8 @@ def read(value, key=None, headers=(), **settings):
         ("[]", b"\xff", "posts:0:41"),
     ],
 )
-def test_id_falls_back_to_the_key_and_then_the_offset(own, key, wanted):
-    assert read(f'{{"id": {own}, "text": "a"}}'.encode(), key).id == wanted
+def test_id_falls_back_to_the_key_and_then_the_offset(written, key, wanted):
+    assert read(f'{{"id": {written}, "text": "a"}}'.encode(), key).id == wanted
 
 
 def test_dotted_paths_and_bare_text():
@@ -60,12 +60,37 @@ def test_post_is_kept_byte_for_byte(text, other):
     assert post.text == text and orjson.dumps(post.original) == value
 
 
-@given(st.binary() | JSON.map(json.dumps).map(str.encode), st.integers(0, 40), st.binary(max_size=2))
-def test_any_bytes_give_a_post_or_a_stable_code(value, place, damage):
+def by_the_standard_library(value):
+    """The text, or else the code, as another parser sees it."""
+    try:
+        document = json.loads(value.decode("utf-8-sig"))
+        json.dumps(document, ensure_ascii=False).encode()
+    except UnicodeDecodeError:
+        return "invalid_utf8"
+    except UnicodeEncodeError:
+        return "invalid_unicode"
+    except ValueError:
+        return "invalid_json"
+    if not isinstance(document, dict):
+        return "not_an_object"
+    text = document.get("text")
+    return [text] if isinstance(text, str) else "missing_text" if text is None else "text_not_string"
+
+
+POSTS = st.fixed_dictionaries({"text": st.text('aé"') | JSON}) | JSON
+
+
+@given(st.binary() | POSTS.map(json.dumps).map(str.encode), st.integers(0, 40), st.just(b"") | st.binary(max_size=2))
+@example(b'{"text": "\\ud800"}', 0, b"")
+def test_any_bytes_give_the_post_or_the_right_code(value, place, damage):
     value = value[:place] + damage + value[place:]
     try:
-        post = read(value)
+        found = [read(value).text]
     except BadRecord as error:
-        assert error.code in "invalid_json invalid_utf8 invalid_unicode not_an_object missing_text text_not_string"
-    else:
-        assert post.text == json.loads(value)["text"]
+        found = error.code
+    assert found == by_the_standard_library(value)
+
+
+def test_unknown_format_is_refused_with_the_known_ones():
+    with pytest.raises(Fatal, match="TONEDOWN_INPUT_FORMAT: must be one of json, text"):
+        read(b"", input_format="xml")

@@ -16,8 +16,8 @@ _FLAGGED_EVERY = 10
 
 
 class Audit:
-    def __init__(self, site):
-        self.site, self.sent = site, 0
+    def __init__(self, site, sent=0):
+        self.site, self.sent = site, sent
         self.seen = {"moderated": set(), "rewrites": set()}
         self.repeats, self.problems = Counter(), Counter()
         self._read, self._last, self._ids = Counter(), {}, defaultdict(set)

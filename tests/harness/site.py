@@ -8,7 +8,6 @@ import time
 import urllib.error
 import urllib.request
 import uuid
-from pathlib import Path
 
 from confluent_kafka import OFFSET_BEGINNING, Consumer, Producer, TopicPartition
 from confluent_kafka.admin import AdminClient, AlterConfigOpType, ConfigEntry, ConfigResource, NewTopic
@@ -16,7 +15,6 @@ from prometheus_client.parser import text_string_to_metric_families
 
 from tonedown.app.local.child import HOST, Child, free_port
 
-ROOT = Path(__file__).parents[2]
 TONEDOWN = (sys.executable, "-P", "-m", "tonedown")
 OUTPUTS = ("moderated", "flagged", "rewrites", "dead")
 

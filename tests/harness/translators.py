@@ -53,11 +53,11 @@ def t5(folder):
     """It is told its direction."""
     prompts = "translate English to French: ", "translate French to English: "
     words = ["<pad>", "</s>", "<unk>", *_WORDS, *map(_french, _WORDS), *sorted({*"".join(prompts).lower().split()})]
-    own = Tokenizer(models.WordLevel({word: index for index, word in enumerate(words)}, "<unk>"))
-    own.normalizer = normalizers.Sequence([normalizers.Lowercase(), normalizers.Replace(",", "")])
-    own.pre_tokenizer = pre_tokenizers.WhitespaceSplit()
-    own.post_processor = processors.TemplateProcessing("$A </s>", special_tokens=[("</s>", 1)])
-    tokenizer = PreTrainedTokenizerFast(tokenizer_object=own, pad_token="<pad>", eos_token="</s>", unk_token="<unk>")
+    inner = Tokenizer(models.WordLevel({word: index for index, word in enumerate(words)}, "<unk>"))
+    inner.normalizer = normalizers.Sequence([normalizers.Lowercase(), normalizers.Replace(",", "")])
+    inner.pre_tokenizer = pre_tokenizers.WhitespaceSplit()
+    inner.post_processor = processors.TemplateProcessing("$A </s>", special_tokens=[("</s>", 1)])
+    tokenizer = PreTrainedTokenizerFast(tokenizer_object=inner, pad_token="<pad>", eos_token="</s>", unk_token="<unk>")
     shape = {"d_model": 32, "d_kv": 16, "d_ff": 64, "num_layers": 1, "num_heads": 4, "dropout_rate": 0.0}
     config = AutoConfig.for_model("t5", vocab_size=len(words), decoder_start_token_id=0, **shape)
     return _train(config, tokenizer, [*_pairs(_french, *prompts)], folder, 300)

@@ -86,6 +86,7 @@ def test_paradetox_is_unspaced_and_split_by_its_toxic_side(tmp_path):
         loaders.load("dynahate", tmp_path)
 
 
+@pytest.mark.slow
 def test_any_classifier_is_a_member_through_a_label_map(tmp_path):
     tiny_models.member(tmp_path / "theirs", 3, ("NON_HATE", "HATE"))
     entry, file = '[[member]]\nname = "theirs"\nmodel = "theirs"\n', tmp_path / "members.toml"

@@ -16,6 +16,7 @@ from tonedown.app.local import servers as local
 from tonedown.app.local.child import HOST, free_port
 from tonedown.contract.errors import Fatal
 from tonedown.contract.settings import Settings
+from tonedown.english import ENGLISH
 from tonedown.rewrite import carry, fidelity, strategies
 from tonedown.rewrite.sentences import Sentence
 from tonedown.serving import repository
@@ -23,8 +24,9 @@ from tonedown.serving.members import Weights
 from tonedown.serving.offline import Offline
 from tonedown_papers.experiments import backtranslate, fill, lexicon, neutralize, rewriters, styled, vectors
 from tonedown_papers.experiments.study import Inputs, Study
+from tonedown_papers.names import TRAINED
 
-NAMES = ("delete", "backtranslate", *strategies.TRAINED)
+NAMES = ("delete", "backtranslate", *TRAINED)
 POST, SMOOTH = "the idiot garden is lovely again", "the slow garden is lovely again"
 SUGGESTIONS = dict.fromkeys(NAMES, SMOOTH) | {"delete": "the garden is lovely again"}
 WORDS = vectors.Size(16, 5)
@@ -75,7 +77,7 @@ def offline(lab, tables):
     return Offline(Settings(**lab.settings), rewrites=True)
 
 
-@pytest.mark.parametrize("name", strategies.TRAINED)
+@pytest.mark.parametrize("name", TRAINED)
 def test_untrained_strategy_names_the_command_that_trains_it(small, tmp_path, name):
     with pytest.raises(Fatal, match=f"run `tonedown reproduce {name}`"):
         repository.build(Settings(**small | {"strategies": name, "papers_dir": tmp_path}))
@@ -105,11 +107,11 @@ def test_lexicon_finds_a_platforms_jargon_and_its_misspelling(lab):
 
 def test_given_vectors_are_kept_and_others_are_learned(lab, tmp_path):
     given = KeyedVectors(WORDS.dimensions)
-    given.add_vectors(["florper"], [own := list(range(WORDS.dimensions))])
+    given.add_vectors(["florper"], [given := list(range(WORDS.dimensions))])
     given.save_word2vec_format(str(tmp_path / "given.bin"), binary=True)
     study = lab.study("given", lab.forum._replace(vectors=tmp_path / "given.bin"))
     space = vectors.space(study, WORDS)
-    assert space.input[space.words.index("florper")].tolist() == own and "snarfle" in space.words
+    assert space.input[space.words.index("florper")].tolist() == given and "snarfle" in space.words
     with pytest.raises(Fatal, match="has 16 dimensions, not 8"):
         vectors.space(study, replace(WORDS, dimensions=8))
 
@@ -150,10 +152,10 @@ def test_each_strategy_answers_in_the_stream(lab, offline, site, tmp_path):
     with contextlib.ExitStack() as stack:
         stack.callback(triton.stop, 0)
         triton.wait_ready()
-        own = {"triton_url": f"{HOST}:{port}", "wait": False}
-        site.worker("classify", **own)
+        given = {"triton_url": f"{HOST}:{port}", "wait": False}
+        site.worker("classify", **given)
         for name in NAMES:  # a group each, so that every one gets the post
-            site.worker("rewrite", strategies=name, rewrite_group=f"{site.topic}-{name}", **own)
+            site.worker("rewrite", strategies=name, rewrite_group=f"{site.topic}-{name}", **given)
         site.produce(POST)
         rewrites = site.messages("rewrites", len(NAMES))
     assert {rewrite["strategy"]: rewrite["suggestion"] for rewrite in rewrites} == SUGGESTIONS
@@ -175,11 +177,11 @@ def test_model_of_a_later_format_is_refused(small, tmp_path):
     ],
 )
 def test_only_a_models_changes_of_words_are_carried_over(text, output, wanted):
-    assert carry.carried_over(Sentence(text), output) == wanted
+    assert carry.carried_over(Sentence(text, ENGLISH), output) == wanted
 
 
 @pytest.mark.parametrize("added", ["not", "40", "@sam", "https://example.com", "truly rather wildly"])
 def test_a_free_strategy_may_not_add_facts(added):
-    original = Sentence("the plan is late")
-    assert fidelity.invents(original, Sentence(f"the plan is {added} late"))
-    assert not fidelity.invents(original, Sentence("the plan is rather late"))
+    original = Sentence("the plan is late", ENGLISH)
+    assert fidelity.invents(original, Sentence(f"the plan is {added} late", ENGLISH))
+    assert not fidelity.invents(original, Sentence("the plan is rather late", ENGLISH))

@@ -8,6 +8,7 @@ from transformers import AutoModelForSequenceClassification
 from tonedown.serving.engines import int8
 from tonedown.serving.load import load_engine
 
+pytestmark = pytest.mark.slow
 GPU = pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a GPU")
 NARROW = {"hidden_size": 128, "num_attention_heads": 4, "intermediate_size": 256, "num_hidden_layers": 3}
 

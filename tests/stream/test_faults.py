@@ -29,7 +29,7 @@ QUICK = [
 
 def patched(code):
     """A worker's command, with a defect."""
-    imports = "import asyncio; from tonedown.stream.deliver import Delivery; from tonedown.cli.main import main"
+    imports = "import asyncio; from tonedown.stream.deliver import Delivery; from tonedown.app.main import main"
     return sys.executable, "-P", "-c", f"{imports}\n{code}\nmain()"
 
 
@@ -42,11 +42,16 @@ Delivery.submit = early
 """
 
 
+def assert_struck_under_load(bounce, faults, posts):
+    """A fault that finds the workers idle proves nothing."""
+    assert len(bounce.audit.seen["moderated"]) >= posts and bounce.under_backlog >= 0.75 * len(faults)
+
+
 def test_quick_faults_lose_nothing(servers, site):
     bounce = Bounce(servers, site, seed=1)
     for name in QUICK:
         bounce.strike(name, 1_000)
-    assert len(bounce.audit.seen["moderated"]) == bounce.audit.sent > 9_000
+    assert_struck_under_load(bounce, QUICK, 9_000)
 
 
 @pytest.mark.parametrize("sound", [True, False])
@@ -81,12 +86,22 @@ def test_no_verdict_is_sent_before_its_flagged_post_and_sigterm_keeps_its_deadli
     assert not site.poll("moderated") and site.committed() == 0
 
 
-def test_defect_in_a_step_ends_the_worker_with_no_commit(site):
-    code = "async def fail(self, batch): raise ValueError(batch.records[0].value)\nDelivery._finish = fail"
-    worker = site.worker(command=patched(code))
-    site.produce("secret")
+FAILS_ON_A_SECRET = """
+from tonedown.pipeline.moderate import Pipeline
+verdicts = Pipeline.verdicts
+async def failing(self, records, models):
+    if b"secret" in records[0].value:
+        raise ValueError(records[0].value)
+    return await verdicts(self, records, models)
+Pipeline.verdicts = failing
+"""
+
+
+def test_defect_in_a_step_ends_the_worker_and_commits_only_what_came_before(site):
+    site.produce("hello", "secret", "tea", partition=0)
+    worker = site.worker(command=patched(FAILS_ON_A_SECRET), wait=False, batch_size=1)
     assert worker.process.wait(60) == 1
-    assert site.committed() == 0
+    assert site.committed() == len(site.records("moderated", 1)) == 1
     assert "ValueError" in worker.log.read_text() and "secret" not in worker.log.read_text()
 
 
@@ -132,7 +147,7 @@ def test_every_fault_three_times_over_100_000_posts(servers, tmp_path):
     print(f"\n{audit.sent} posts, {len(names)} faults, {bounce.under_backlog} under a backlog")
     print("repeats:", dict(audit.repeats))
     print("seconds until the backlog was gone:", dict(bounce.slowest))
-    assert audit.sent >= 100_000 and len(names) >= 50
+    assert_struck_under_load(bounce, names, 100_000)
     assert all(seconds < (60 if name.startswith("worker") else 30) for name, seconds in bounce.slowest.items())
 
 

@@ -4,19 +4,15 @@ import json
 import time
 from datetime import UTC, datetime
 
-import jsonschema
 import psutil
 import pytest
 import redis
 from confluent_kafka import Producer, TopicPartition
-from harness.site import ROOT, json_lines, metric, until
+from harness.contract import fits
+from harness.site import json_lines, metric, until
 from harness.tiny import POISON
 
 RUDE = "the build broke again, you idiot"
-
-
-def fits(message, name):
-    jsonschema.validate(message, json.loads((ROOT / f"docs/schemas/{name}.json").read_bytes()))
 
 
 def by_id(messages):
@@ -168,19 +164,6 @@ def test_check_and_the_stream_agree(site, tmp_path):
         assert verdict["scores"] == pytest.approx(other["scores"], abs=1e-3)
         assert verdict.get("rewrite", {}).get("edits") == rewrites.get(verdict["id"], {}).get("edits")
     assert site.settings["classify_group"] in site.run("status", "--seconds", 0.1).stdout
-
-
-def test_tombstone_follows_its_rewrite_and_an_old_post_expires(site):
-    site.produce(RUDE, None, key="k")
-    site.worker()
-    flagged = site.messages("flagged", 2)[0]
-    site.produce(flagged | {"id": "old", "moderated_at": "2020-01-01T00:00:00Z"}, b"junk", to="flagged", key="o")
-    site.worker("rewrite")
-    records = site.records("rewrites", 3)
-    assert [record.value() is None for record in records if record.key() == b"k"] == [False, True]
-    assert by_id(filter(None, site.messages("rewrites", 3)))["old"]["reason"] == "expired"
-    assert site.messages("moderated", 2)[1] is None
-    assert notes(site.records("dead", 1)[0])["error"] == "not_a_verdict"
 
 
 def test_every_codec_and_only_committed_transactions_are_read(site):

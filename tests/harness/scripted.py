@@ -1,0 +1,52 @@
+"""Models that need no torch. They know that "idiot" is offensive and "vermin" is hate, and fail on "poison"."""
+
+import asyncio
+
+from tonedown.contract.errors import TryAgain
+from tonedown.formats.files import Row
+from tonedown.rewrite.tags import WORD
+
+_RUDE = ("idiot", "vermin")
+
+
+def _member(text):
+    if "poison" in text:
+        return None
+    return [0.02, 0.03, 0.95] if "vermin" in text else [0.04, 0.95, 0.01] if "idiot" in text else [0.98, 0.01, 0.01]
+
+
+def _tagger(text):
+    words = [*(found[0] for found in WORD.finditer(text)), ""]
+    return [[0.99, 0.0, {"delete": 0.9}] if word in _RUDE else [0.0, 0.0, {}] for word in words]
+
+
+class Scripted:
+    """It also stands in for the Triton client. A text with "slow" waits for `hurry`."""
+
+    def __init__(self):
+        self.versions = {"member-1-one": 1, "member-2-two": 2, "tagger": 3, "similarity": 4, "generator": 5}
+        self.up, self.hurry, self.answered = True, asyncio.Event(), []
+
+    async def run(self, model, texts):
+        if any("slow" in text.split() for text in texts):
+            await self.hurry.wait()
+        self.answered += texts
+        answer = {"tagger": _tagger, "similarity": lambda _: 0.9, "generator": lambda _: []}.get(model, _member)
+        return [answer(text.lower()) for text in texts]
+
+    async def pick(self):
+        if not self.up:
+            raise TryAgain("triton", "Triton is away")
+        return self
+
+    refresh = pick
+
+    async def close(self):
+        pass
+
+
+async def moderated(pipeline, value, models=None):
+    """The verdict and the rewrite for one record's value."""
+    models = models or Scripted()
+    (result,) = await pipeline.verdicts([Row(1, 0, value)], models)
+    return result.verdict, (await pipeline.rewrites([result.flagged], models))[0]

@@ -1,0 +1,48 @@
+"""No version is raised by hand: each follows from the files that can change its results."""
+
+import json
+import os
+import shutil
+import subprocess
+import sys
+
+import pytest
+from harness.contract import ROOT
+
+PRINT = """
+import json
+from harness.scripted import Scripted
+from tonedown.contract.settings import Settings
+from tonedown.pipeline.moderate import Pipeline
+rewriter = Pipeline(Settings()).rewriter(Scripted())
+print(json.dumps({"verdicts": rewriter.detector.scorer.version, "rewrites": rewriter.version}))
+"""
+
+
+def versions(package):
+    environment = os.environ | {"PYTHONPATH": f"{package.parent}{os.pathsep}{ROOT / 'tests'}"}
+    return json.loads(subprocess.check_output([sys.executable, "-P", "-c", PRINT], env=environment))
+
+
+@pytest.fixture(scope="module")
+def installed():
+    return versions(ROOT / "worker/tonedown")
+
+
+@pytest.mark.parametrize(
+    ("file", "changed"),
+    [
+        ("app/main.py", []),
+        ("english/words.txt", ["verdicts", "rewrites"]),
+        ("text/windows.py", ["verdicts", "rewrites"]),
+        ("detect/scores.py", ["verdicts", "rewrites"]),
+        ("english/lexicon.txt", ["rewrites"]),
+        ("english/phrases.toml", ["rewrites"]),
+        ("rewrite/gate.py", ["rewrites"]),
+    ],
+)
+def test_edit_changes_the_versions_that_depend_on_the_file_and_no_other(installed, tmp_path, file, changed):
+    copy = shutil.copytree(ROOT / "worker/tonedown", tmp_path / "tonedown", ignore=shutil.ignore_patterns("weights"))
+    with (copy / file).open("a") as opened:
+        opened.write("# edited\n")
+    assert [name for name, version in versions(copy).items() if version != installed[name]] == changed

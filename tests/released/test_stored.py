@@ -1,0 +1,99 @@
+"""What users stored with a release opens whole: its files, its records, and the data folder of its `up`."""
+
+import contextlib
+import json
+import os
+import signal
+import subprocess
+import sys
+
+import pytest
+from harness.bounce import Audit
+from harness.contract import RELEASE, RELEASED, ROOT, fits, released
+from harness.site import TONEDOWN, Site, json_lines, tonedown, until, variables
+
+from tonedown.app.local.child import HOST, free_port
+
+CHECKED = released("checked.json")
+
+
+def as_record(name):
+    record = released(f"{name}.record.json")
+    return record["value"].encode(), {"key": record["key"], "headers": [tuple(pair) for pair in record["headers"]]}
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("case", CHECKED)
+def test_members_file_trained_folder_and_policy_give_the_same_verdicts(case, tmp_path):
+    files = {name: RELEASED / file for name, file in CHECKED[case]["settings"].items()}
+    posts = "".join(json.dumps(verdict["post"]) + "\n" for verdict in CHECKED[case]["verdicts"])
+    done = tonedown("check", "-", "--no-rewrite", stdin=posts, precision="fp32", model_dir=tmp_path, **files)
+    for now, then in zip(json_lines(done.stdout), CHECKED[case]["verdicts"], strict=True):
+        assert all(now[name] == then[name] for name in ("decision", "label", "reasons"))
+        assert now["members"] == {name: pytest.approx(scores, abs=1e-4) for name, scores in then["members"].items()}
+        fits(now, "verdict")
+
+
+def test_flagged_post_is_rewritten_and_dead_letter_is_replayed(site):
+    for suffix in ("flagged", "dead"):
+        value, options = as_record(suffix)
+        options["headers"] = [(name, site.topic if name == "tonedown.topic" else v) for name, v in options["headers"]]
+        site.produce(value, to=suffix, **options)
+    assert json_lines(site.run("dead", "list").stdout)[0]["error"] == "text_too_long"
+    assert site.run("dead", "replay").stdout.startswith("sent 1 ")
+    site.worker("all", rewrite_max_age=1e12)
+    (now,), then = site.messages("rewrites", 1), json.loads(as_record("rewrites")[0])
+    assert all(now[name] == then[name] for name in ("verdict_id", "id", "source", "text", "suggestion", "edits"))
+    (replayed,) = site.records("moderated", 1)
+    assert (replayed.key(), replayed.headers(), json.loads(replayed.value())["id"]) == (
+        b"bob",
+        [("trace", b"t2")],
+        "p2",
+    )
+
+
+@pytest.fixture
+def release(tmp_path):
+    """The command that runs the release itself."""
+    archive = subprocess.run(["git", "archive", RELEASE, "worker", "triton_models"], cwd=ROOT, capture_output=True)
+    if archive.returncode:
+        pytest.skip(f"needs a clone whose history reaches {RELEASE}")
+    subprocess.run(["tar", "-x", "-C", tmp_path], input=archive.stdout, check=True)
+    return "env", f"PYTHONPATH={tmp_path / 'worker'}", sys.executable, "-P", "-m", "tonedown"
+
+
+@contextlib.contextmanager
+def up(command, folder, settings, *options):
+    arguments = [*command, "up", "--data-dir", folder / "data", *options]
+    with subprocess.Popen(arguments, env=os.environ | variables(settings), stdout=subprocess.PIPE, text=True) as stack:
+        try:
+            assert stack.stdout.readline().startswith("ready")
+            groups = {f"{role}_group": f"tonedown-{role}" for role in ("classify", "rewrite")}
+            with contextlib.closing(Site(folder, topic="posts", **settings | groups)) as site:
+                yield site
+        finally:
+            stack.send_signal(signal.SIGTERM)
+
+
+def test_upgrade_rolls_either_way_and_the_data_folder_keeps_its_posts_and_offsets(release, small, tmp_path):
+    settings = small | {"model_dir": tmp_path / "models", "partitions": 2, "redis_url": f"redis://{HOST}:{free_port()}"}
+    settings |= {"brokers": f"{HOST}:{free_port()}", "triton_url": f"{HOST}:{free_port()}"}
+
+    def moderate(site, count, classify, rewrite):
+        audit.send(count)
+        site.worker("classify", classify, wait=False)
+        site.worker("rewrite", rewrite, wait=False)
+        audit.settle()
+        until(lambda: (site.committed(), site.committed("rewrite")) == (audit.sent, audit.sent // 10))
+        for worker in site.workers:
+            worker.stop()
+
+    with up(release, tmp_path, settings, "--workers", "0") as site:
+        audit = Audit(site)
+        moderate(site, 100, release, TONEDOWN)
+        audit.send(50)  # these wait in the folder
+    with up(TONEDOWN, tmp_path, settings, "--workers", "0") as site:
+        assert site.committed() == 100
+        audit = Audit(site, sent=150)
+        moderate(site, 50, TONEDOWN, release)
+        assert len(site.records("moderated", 200)) == 200 and len(site.records("rewrites", 20)) == 20

@@ -1,0 +1,53 @@
+"""Each set of models gets a folder of its own, and nothing is built twice."""
+
+import shutil
+
+import pytest
+
+from tonedown.contract.settings import Settings
+from tonedown.serving import members, repository
+
+ADAPTER = "adapter_model.safetensors"
+
+
+@pytest.fixture
+def converted(monkeypatch):
+    """The kinds that were converted. Converting is not what is tested, and would download the bases."""
+    kinds = []
+
+    def write(blueprint, precision, draft):
+        kinds.append(blueprint.kind)
+        real(blueprint._replace(write=lambda _: {}), precision, draft)
+
+    real = repository._write
+    monkeypatch.setattr(repository, "_write", write)
+    return kinds
+
+
+@pytest.mark.parametrize(
+    ("file", "kind"),
+    [
+        (f"light/{ADAPTER}", "member"),
+        (f"tagger/{ADAPTER}", "tagger"),
+        ("tagger/labels.json", "tagger"),
+        (f"generator/{ADAPTER}", "generator"),
+    ],
+)
+def test_other_weights_get_another_folder_and_only_they_are_built(converted, tmp_path, file, kind):
+    settings = Settings(members=shutil.copytree(members.WEIGHTS, tmp_path / "weights"), cache_dir=tmp_path)
+    first = repository.build(settings)
+    before = repository._built(first)
+    assert repository.build(Settings(cache_dir=tmp_path)) == first  # the same contents, in another place
+    converted.clear()
+    with (settings.members / file).open("ab") as opened:
+        opened.write(b" ")
+    second = repository.build(settings)
+    assert second != first and converted == [kind]
+    assert repository._built(first) == before and len(repository._built(second).items() - before.items()) == 1
+
+
+def test_strategies_that_need_other_models_get_another_folder(converted, tmp_path):
+    needs = {"edit": set(), "edit,generate": {"generator"}, "backtranslate": {"translator"}}
+    folders = {names: repository.build(Settings(strategies=names, cache_dir=tmp_path)) for names in needs}
+    common = repository._built(folders["edit"]).keys()
+    assert {names: repository._built(folder).keys() - common for names, folder in folders.items()} == needs

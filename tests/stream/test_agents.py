@@ -1,0 +1,110 @@
+"""The agents' logic, on the broker in memory."""
+
+import asyncio
+
+import pytest
+from harness.contract import fits
+from harness.memory import eventually
+
+RUDE = "the build broke again, you idiot"
+GROUP = "tonedown-classify"
+
+
+def errors(broker):
+    return [dict(letter.headers)["tonedown.error"].decode() for letter in broker.topics["posts.dead"]]
+
+
+async def test_every_kind_of_post_gets_messages_that_fit_the_schemas(broker):
+    broker.produce(RUDE, "lovely tea", "they are vermin", " ", "poison", key=b"ann", headers=[("trace", b"1")])
+    broker.worker()
+    broker.worker("rewrite")
+    verdicts, rewrites = await broker.messages("moderated", 5), await broker.messages("rewrites", 2)
+    assert [verdict["decision"] for verdict in verdicts] == ["flag", "allow", "flag", "allow", "review"]
+    assert [rewrite["suggestion"] for rewrite in rewrites] == ["the build broke again", None]
+    assert errors(broker) == ["model_error"]
+    for name, messages in (
+        ("verdict", verdicts),
+        ("rewrite", rewrites),
+        ("flagged", await broker.messages("flagged", 2)),
+    ):
+        for message in messages:
+            fits(message, name)
+    assert {(r.key, r.headers[0]) for records in broker.topics.values() for r in records} == {(b"ann", ("trace", b"1"))}
+
+
+async def test_tombstone_follows_its_verdict_and_its_rewrite(broker):
+    broker.produce(RUDE, None, key=b"k")
+    broker.worker()
+    broker.worker("rewrite")
+    for suffix in ("moderated", "rewrites"):
+        assert [message is None for message in await broker.messages(suffix, 2)] == [False, True]
+
+
+async def test_old_post_expires_and_what_is_no_verdict_is_dead(broker):
+    broker.produce(RUDE)
+    broker.worker()
+    (flagged,) = await broker.messages("flagged", 1)
+    old, timeless = (flagged | {"moderated_at": time} for time in ("2020-01-01T00:00:00Z", "yesterday"))
+    broker.produce(old, timeless, b"junk", to="posts.flagged")
+    broker.worker("rewrite")
+    assert [rewrite["reason"] for rewrite in await broker.messages("rewrites", 2)] == [None, "expired"]
+    assert errors(broker) == ["not_a_verdict"] * 2
+
+
+@pytest.mark.parametrize(("choice", "letters"), [("dead", ["missing_text"]), ("skip", [])])
+async def test_record_with_no_text_is_dead_or_skipped_and_committed(broker, choice, letters):
+    broker.produce({"liked": 1}, "tea")
+    broker.worker(on_missing_text=choice)
+    assert len(await broker.messages("moderated", 1)) == 1 and errors(broker) == letters
+    await broker.stop_workers()
+    assert broker.committed[GROUP] == 2
+
+
+async def test_quick_batch_waits_for_a_slow_one_before_it(broker):
+    broker.produce("slow tea", "quick tea")
+    broker.worker(batch_size=1)
+    await eventually(lambda: "quick tea" in broker.models.answered)
+    await asyncio.sleep(0.05)
+    assert not broker.topics["posts.moderated"]
+    broker.models.hurry.set()
+    assert [verdict["post"]["text"] for verdict in await broker.messages("moderated", 2)] == ["slow tea", "quick tea"]
+
+
+async def test_backlog_stays_in_the_broker_while_the_batches_in_hand_wait(broker):
+    broker.produce("slow tea", *(f"tea {number}" for number in range(50)))
+    broker.worker(batch_size=1, batches_in_flight=3)
+    await eventually(lambda: "tea 1" in broker.models.answered)
+    await asyncio.sleep(0.05)
+    assert set(broker.models.answered) == {"tea 0", "tea 1"} and await broker.consumers[0].position(None) < 10
+
+
+async def test_no_verdict_or_commit_comes_before_the_flagged_post_is_confirmed(broker):
+    broker.refusing.add("posts.flagged")
+    broker.produce(RUDE)
+    broker.worker()
+    await eventually(lambda: broker.refusals > 1)
+    await broker.stop_workers()
+    assert not broker.topics["posts.moderated"] and broker.committed[GROUP] == 0
+    broker.refusing.clear()
+    broker.worker()
+    assert len(await broker.messages("moderated", 1)) == len(broker.topics["posts.flagged"]) == 1
+
+
+async def test_posts_wait_for_triton_and_none_is_guessed(broker):
+    broker.models.up = False
+    broker.produce(RUDE)
+    broker.worker()
+    await asyncio.sleep(0.2)
+    assert not broker.topics["posts.moderated"] and not errors(broker)
+    broker.models.up = True
+    assert (await broker.messages("moderated", 1))[0]["decision"] == "flag"
+
+
+async def test_rebalance_commits_what_is_finished_and_reads_the_rest_again(broker):
+    broker.produce("tea", "slow tea", "more tea")
+    broker.worker(batch_size=1)
+    await eventually(lambda: "more tea" in broker.models.answered and broker.topics["posts.moderated"])
+    await broker.consumers[0].rebalance()
+    assert broker.committed[GROUP] == 1
+    broker.models.hurry.set()
+    assert [verdict["source"]["offset"] for verdict in await broker.messages("moderated", 3)] == [0, 1, 2]
