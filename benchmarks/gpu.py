@@ -3,53 +3,90 @@
 import sys
 import tempfile
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
+from itertools import islice
 from pathlib import Path
-from statistics import median
+from statistics import fmean, median
 
 import torch
 import transformers
+from tokenizers import ByteLevelBPETokenizer, processors
 
 sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
-from harness.shapes import SHAPES, random_member, texts
+from harness.shapes import SHAPES, random_member
 
+from tonedown.app import show
+from tonedown.app.bench.posts import generated
 from tonedown.serving.load import load_engine
 
 _POSTS = 8_192
+_SIZES = (1, 32, 256, 1_024)
+_WEIGHTS_A_LAYER = 12 * 768**2
+
+_Run = Callable[[list[str]], object]
 
 
-def _rate(runs: list[Callable[[list[str]], object]], size: int) -> int:
-    rates = []
-    for seed in range(4):  # the first warms up
-        posts, started = texts(min(_POSTS, 64 * size), seed), time.perf_counter()
-        for start in range(0, len(posts), size):
-            for run in runs:
-                run(posts[start : start + size])
-        rates.append(len(posts) / (time.perf_counter() - started))
-    return round(median(rates[1:]))
+def _tokenizer(path: Path) -> None:
+    """Byte-level BPE, as RoBERTa's is, so that tokenising costs what it really does."""
+    tokenizer = ByteLevelBPETokenizer(add_prefix_space=True)
+    special = ["<s>", "<pad>", "</s>"]
+    tokenizer.train_from_iterator(islice(generated(), 30_000), 20_000, show_progress=False, special_tokens=special)
+    tokenizer.post_processor = processors.RobertaProcessing(("</s>", 2), ("<s>", 0))
+    tokenizer.save(str(path))
 
 
-def _pipeline(folder: Path) -> Callable[[list[str]], object]:
-    tokenizer = transformers.PreTrainedTokenizerFast(tokenizer_file=str(folder / "tokenizer.json"), pad_token="w1")
+def _rate(runs: Sequence[_Run], size: int, seed: int) -> float:
+    posts = list(islice(generated(seed), min(_POSTS, 64 * size)))
+    started = time.perf_counter()
+    for start in range(0, len(posts), size):
+        for run in runs:
+            run(posts[start : start + size])
+    return len(posts) / (time.perf_counter() - started)
+
+
+def _pipeline(folder: Path) -> _Run:
+    tokenizer = transformers.PreTrainedTokenizerFast(tokenizer_file=str(folder / "tokenizer.json"), pad_token="<pad>")
     loaded = transformers.pipeline("text-classification", str(folder), tokenizer=tokenizer, dtype=torch.half, device=0)
     return lambda batch: loaded(batch, batch_size=len(batch))
 
 
+def _matrix_rate() -> float:
+    """Operations a second in one large fp16 product."""
+    square, events = torch.randn(8_192, 8_192, device="cuda").half(), [torch.cuda.Event(True) for _ in range(2)]
+    for event in events:  # the first ten warm up
+        for _ in range(10):
+            square @ square
+        event.record()
+    torch.cuda.synchronize()
+    return 10 * 2 * len(square) ** 3 / (events[0].elapsed_time(events[1]) / 1000)
+
+
 def main() -> None:
     if not torch.cuda.is_available():
-        print("skipped: there is no GPU")
-        return
+        sys.exit("there is no GPU")
+    torch.backends.cuda.enable_cudnn_sdp(False)  # or the pipeline would spend its time planning
     with tempfile.TemporaryDirectory() as scratch:
         folders = [random_member(Path(scratch, name), "roberta", shape, "fp32") for name, shape in SHAPES.items()]
-        engines, pipelines = [load_engine(folder, "cuda:0") for folder in folders], list(map(_pipeline, folders))
-        sample = texts(512)
+        for folder in folders:
+            _tokenizer(folder / "tokenizer.json")
+        engines, sample = [load_engine(folder, "cuda:0") for folder in folders], list(islice(generated(), 600))
+        gaps = {}
         for folder, engine in zip(folders, engines, strict=True):
-            gap = torch.tensor(engine.run(sample)) - torch.tensor(load_engine(folder, "cpu").run(sample))
-            print(f"{folder.name}: largest difference from fp32 on the CPU {gap.abs().max():.4f}")
-        print(f"{torch.cuda.get_device_name()}, torch {torch.__version__}: posts a second through both members")
-        for size in (1, 32, 256, 1_024):
-            ours, theirs = _rate([engine.run for engine in engines], size), _rate(pipelines, size)
-            print(f"batch {size:>5}: engine {ours:>6}, transformers.pipeline in fp16 {theirs:>6}")
+            exact = torch.tensor(load_engine(folder, "cpu").run(sample))
+            found = torch.tensor([*engine.run(sample[:-20]), *engine.run(sample[-20:])])
+            gaps[folder.name] = (found - exact).abs().max().item()
+        systems = {"engine": [engine.run for engine in engines], "pipeline in fp16": [*map(_pipeline, folders)]}
+        tokens, peak, rows = fmean(map(len, engines[0].tokens(sample))), _matrix_rate(), []
+        work = 2 * tokens * _WEIGHTS_A_LAYER * sum(shape["num_hidden_layers"] - 1 for shape in SHAPES.values())
+        for size in _SIZES:
+            rounds = [[_rate(runs, size, seed) for runs in systems.values()] for seed in range(4)][1:]
+            rates = dict(zip(systems, (round(median(column)) for column in zip(*rounds, strict=True)), strict=True))
+            rows.append({"batch": size, **rates, "engine's share of the matrix rate": work * rates["engine"] / peak})
+    print(f"{torch.cuda.get_device_name()}, torch {torch.__version__}: {peak / 1e12:.0f} TFLOP/s in fp16")
+    show.table(f"posts a second through both members, at {tokens:.0f} tokens a post", rows)
+    show.table("largest difference of a score from fp32 on the CPU", [gaps])
+    if max(gaps.values()) > 0.02:
+        sys.exit("the scores are wrong")
 
 
 if __name__ == "__main__":

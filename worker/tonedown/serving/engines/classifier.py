@@ -11,6 +11,7 @@ from tonedown.contract.categories import CLASSES
 from tonedown.serving.engines import encoder
 from tonedown.serving.engines.engine import Engine
 
+_GPU_PART = 512
 _Logits = Callable[[list[list[int]]], Tensor]
 
 
@@ -48,10 +49,14 @@ class Classifier(Engine[list[float]]):
         return logits
 
     def _run(self, texts: Sequence[str]) -> list[list[float]]:
-        tokens = self.tokens(texts)
-        logits = torch.empty(len(texts), len(self._adds_to))
-        for batch in self.batches(tokens):
-            logits[batch] = self._logits([tokens[index] for index in batch]).cpu()
+        # Nothing is read back until the end, so a GPU works on one part while the next is tokenised.
+        order, results, size = [], [], len(texts) if self.device == "cpu" else _GPU_PART
+        for start in range(0, len(texts), size):
+            tokens = self.tokens(texts[start : start + size])
+            for batch in self.batches(tokens):
+                order += [start + index for index in batch]
+                results.append(self._logits([tokens[index] for index in batch]))
+        logits = torch.cat(results).cpu()[torch.tensor(order).argsort()]
         if not logits.isfinite().all():
             raise ArithmeticError("a score is not a number")
         return self._to_classes(logits / self.options["temperature"] + self._bias).tolist()

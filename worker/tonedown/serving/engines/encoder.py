@@ -5,15 +5,21 @@ run in int8, a classifier's last layer handles one token, and loading it does no
 """
 
 from collections.abc import Callable, Sequence
+from itertools import chain
 from typing import Any
 
+import numpy
 import torch
 from torch import Tensor
 from torch.nn import functional
+from torch.nn.attention import SDPBackend, sdpa_kernel
 
+from tonedown.serving.engines.graphs import PADDING, Graphs, upload
 from tonedown.serving.engines.int8 import Product
 
 MODEL_TYPES = ("bert", "roberta", "xlm-roberta")
+# Not cuDNN's, which plans anew for every shape.
+_ATTENTION = [SDPBackend.FLASH_ATTENTION, SDPBackend.EFFICIENT_ATTENTION, SDPBackend.MATH]
 _DTYPES = {"fp16": torch.float16, "bf16": torch.bfloat16, "fp32": torch.float32, "int8": torch.float32}
 
 
@@ -101,6 +107,7 @@ class Encoder:
         self._norm = ((config["hidden_size"],), scale, shift, config["layer_norm_eps"])
         self._layers = [_Layer(under(f"encoder.layer.{n}"), config) for n in range(config["num_hidden_layers"])]
         self._device = device
+        self._graphs = None if device == "cpu" else Graphs(self._first_of_padded, device, len(self._places))
 
     def quantise(self, sample: Sequence[list[int]]) -> None:
         """Go over to int8. The sample shows which of each product's inputs hold outliers."""
@@ -109,17 +116,34 @@ class Encoder:
                 linear.quantise_next = True
         self(sample)
 
+    def _forward(
+        self, tokens: Tensor, places: Tensor, grid: Tensor, mask: Tensor | None, real: Tensor, first_only: bool
+    ) -> Tensor:
+        states = functional.layer_norm(self._places[places].add_(self._words[tokens]), *self._norm)
+        with sdpa_kernel(_ATTENTION):
+            for layer in self._layers:
+                states = layer(states, grid, mask, real, first_only and layer is self._layers[-1])
+        return states
+
+    def _first_of_padded(self, table: Tensor) -> Tensor:
+        rows = torch.arange(table.numel(), device=table.device)
+        mask = (table != PADDING)[:, None, None, :]
+        return self._forward(table.view(-1).clamp_min(0), rows % table.shape[1], rows.view_as(table), mask, rows, True)
+
     def __call__(self, texts: Sequence[list[int]], first_only: bool = False) -> Tensor:
         """A row for each token of each text in turn, or for each text's first token."""
-        lengths = torch.tensor([len(tokens) for tokens in texts])
-        places = torch.arange(int(lengths.max())).expand(len(texts), -1)
-        present = places < lengths[:, None]
-        grid = ((lengths.cumsum(0) - lengths)[:, None] + places * present).to(self._device)
-        mask = None if present.all() else present[:, None, None, :].to(self._device)
-        real = present.view(-1).nonzero()[:, 0].to(self._device)
-        tokens = torch.tensor([token for text in texts for token in text], device=self._device)
-        states = self._places[places[present].to(self._device)].add_(self._words[tokens])
-        states = functional.layer_norm(states, *self._norm)
-        for layer in self._layers:
-            states = layer(states, grid, mask, real, first_only and layer is self._layers[-1])
-        return states
+        if first_only and self._graphs and (shape := self._graphs.shape(texts)):
+            return self._graphs(texts, shape)
+        lengths = numpy.fromiter(map(len, texts), numpy.int64)
+        columns = numpy.arange(lengths.max())
+        present = columns < lengths[:, None]
+        parts = (
+            numpy.fromiter(chain.from_iterable(texts), numpy.int64),
+            present.nonzero()[1],
+            ((lengths.cumsum() - lengths)[:, None] + columns * present).ravel(),
+            present.ravel(),
+            numpy.flatnonzero(present),
+        )
+        tokens, places, grid, mask, real = upload(numpy.concatenate(parts), self._device).split([*map(len, parts)])
+        padding = None if present.all() else mask.view(len(texts), 1, 1, -1).bool()
+        return self._forward(tokens, places, grid.view(len(texts), -1), padding, real, first_only)

@@ -15,8 +15,11 @@ _MOST_TOKENS = 96
 def translator(folder: Path, device: str, precision: str) -> tuple[ctranslate2.Translator, str]:
     """The model, and the precision that it runs in."""
     place = torch.device(device)
-    # T5's activations overflow fp16, and CTranslate2 has no bf16 for a CPU.
-    precision = "bf16" if place.type == "cuda" else "int8" if precision == "int8" else "fp32"
+    # T5's activations overflow fp16. CTranslate2 has no bf16 for a CPU, nor for a GPU as old as a T4 or a V100.
+    if place.type == "cuda" and "bfloat16" in ctranslate2.get_supported_compute_types("cuda", place.index or 0):
+        precision = "bf16"
+    elif precision != "int8":
+        precision = "fp32"
     model = ctranslate2.Translator(
         str(folder),
         place.type,
