@@ -1,7 +1,29 @@
 """What a post can be found to be. Every other module takes the names from here."""
 
-from typing import Literal, get_args
+from typing import Literal, NamedTuple, get_args
 
-# The classes of the softmax, mildest first.
+Decision = Literal["allow", "review", "flag"]
+DECISIONS: tuple[Decision, ...] = get_args(Decision)  # mildest first
+
 Label = Literal["neutral", "offensive", "hate"]
-CLASSES: tuple[Label, ...] = get_args(Label)
+CLASSES: tuple[Label, ...] = get_args(Label)  # of the softmax, mildest first
+
+
+class Category(NamedTuple):
+    """A kind of harm with a score of its own. A new one needs its entry below, and labelled posts with its mark."""
+
+    mark: str  # its letter in the labelling guide
+    label: Label | None  # the reason that it gives; None if it is neither hate nor offensive
+    action: Decision
+    threshold: float
+
+
+CATEGORIES = {
+    "hate": Category("H", "hate", "flag", 0.6),
+    "insult": Category("I", "offensive", "flag", 0.6),
+    "profanity": Category("P", "offensive", "flag", 0.6),
+    "threat": Category("T", "offensive", "flag", 0.6),
+    "sexual": Category("X", "offensive", "review", 0.4),
+    "self_harm": Category("S", None, "review", 0.4),
+    "spam": Category("M", None, "allow", 0.5),
+}

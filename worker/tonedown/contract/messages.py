@@ -4,11 +4,10 @@ from typing import Any, Literal, NotRequired
 
 from typing_extensions import TypedDict
 
-from tonedown.contract.categories import Label
+from tonedown.contract.categories import Decision, Label
 
 SCHEMA: Literal[1] = 1
 
-Decision = Literal["allow", "review", "flag"]
 Reason = Literal[
     "hate", "offensive", "borderline", "empty", "unscorable", "unsupported_language", "blocklist", "allowlist"
 ]

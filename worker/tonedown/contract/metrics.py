@@ -1,10 +1,8 @@
 """Every metric. No label holds anything that a user wrote."""
 
-from typing import get_args
-
 from prometheus_client import Counter, Gauge, Histogram, disable_created_metrics
 
-from tonedown.contract.messages import Decision
+from tonedown.contract.categories import DECISIONS
 
 disable_created_metrics()
 
@@ -28,7 +26,7 @@ RETRIES = Counter("tonedown_retries", "Attempts that failed and were made again"
 SERVICE_UP = Gauge("tonedown_service_up", "Whether the last call to a service worked", ["service"])
 
 # A series that starts at zero lets `increase` see its first event.
-for _decision in get_args(Decision):
+for _decision in DECISIONS:
     VERDICTS.labels(_decision)
 for _service in ("kafka", "triton"):
     RETRIES.labels(_service)

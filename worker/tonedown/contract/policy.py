@@ -7,8 +7,8 @@ from typing import Literal
 from pydantic import BaseModel, ConfigDict, Field
 
 from tonedown.contract import toml_file
+from tonedown.contract.categories import Decision
 from tonedown.contract.digest import digest
-from tonedown.contract.messages import Decision
 
 
 class Thresholds(BaseModel):

@@ -4,8 +4,8 @@ import asyncio
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from tonedown.contract.categories import CLASSES, Label
-from tonedown.contract.messages import ClassScores, Decision, Reason
+from tonedown.contract.categories import CLASSES, Decision, Label
+from tonedown.contract.messages import ClassScores, Reason
 from tonedown.detect.rules import Rules
 from tonedown.detect.scores import MemberScores, Scorer, mean
 from tonedown.text.identify import is_foreign

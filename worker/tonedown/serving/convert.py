@@ -12,9 +12,7 @@ from transformers import AutoConfig, AutoModelForSequenceClassification, AutoTok
 
 from tonedown.contract.categories import CLASSES
 from tonedown.contract.errors import Fatal
-from tonedown.serving.members import Member, Weights
-
-LABELS_FILE = "labels.json"  # beside the tagger's adapter
+from tonedown.serving.members import LABELS_FILE, Member, Weights
 
 
 def pretrained(auto: Any, model: str, revision: str | None, **options: Any) -> Any:

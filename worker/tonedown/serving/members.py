@@ -1,15 +1,18 @@
 """The members file: which classifiers make up the ensemble, and which models the rewriter uses."""
 
+import json
 from pathlib import Path
 from typing import Literal, Self
 
 from pydantic import BaseModel, ConfigDict, Field, model_validator
 
 from tonedown.contract import toml_file
-from tonedown.contract.categories import Label
+from tonedown.contract.categories import CLASSES, Label
 
 WEIGHTS = Path(__file__).parents[1] / "weights"
 FILE_NAME = "members.toml"
+LABELS_FILE = "labels.json"  # beside an adapter: the names of its outputs
+HEAD = "category:"  # before a category's name, for an output that scores it
 PAPER = "paper"  # the preset of the two members in "Classifying and Automatically Neutralizing Hate Speech"
 
 
@@ -41,6 +44,12 @@ class MembersFile(BaseModel):
         if len({member.name for member in self.member}) < len(self.member):
             raise ValueError("two members have the same name")
         return self
+
+
+def outputs_of(adapter: Path) -> list[str]:
+    """A member's adapter that names none has the softmax alone."""
+    path = adapter / LABELS_FILE
+    return json.loads(path.read_bytes()) if path.exists() else list(CLASSES)
 
 
 def read(path: Path | None) -> MembersFile:

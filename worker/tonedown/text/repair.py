@@ -63,8 +63,14 @@ class Repairs:
         return self._repaired(word if not word.isascii() else word.lower()).lower()
 
     def mention(self, match: regex.Match[str]) -> str:
-        disguised = len(match[0]) <= _LONGEST_REPAIR and not self._words.known(match[0][1:].lower())
-        return (disguised and len(match[0]) > 4 and self._unleet(match[0].lower())) or "@user"
+        """A handle is hidden, unless it is made of words: an @ in front of an insult must not hide that."""
+        typed = match[0].lower()
+        if len(typed) > _LONGEST_REPAIR:
+            return "@user"
+        if len(typed) > 4 and not self._words.known(typed[1:]) and (word := self._unleet(typed)):
+            return word
+        parts = [self._repaired(part) for part in _SEPARATORS.split(typed[1:]) if part]
+        return " ".join(["@user", *parts]) if parts != ["user"] and all(map(self._words.known, parts)) else "@user"
 
     def spelled_out(self, match: regex.Match[str]) -> str:
         letters = match[0][::2].lower()

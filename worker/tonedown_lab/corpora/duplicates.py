@@ -5,6 +5,7 @@ from collections.abc import Iterable
 
 from tonedown.english import ENGLISH
 from tonedown_lab.corpora.example import Example
+from tonedown_lab.corpora.model_made import WRITTEN
 
 _SPLITS = ("test", "dev", "train")
 _SHORTEST_NEAR = 7  # words; in a shorter text one word is too much of the meaning
@@ -21,7 +22,8 @@ def _signatures(text: str) -> tuple[int, list[int]]:
 def without_duplicates(examples: Iterable[Example]) -> list[Example]:
     """Keep every test example, and of other repeats the first, dev before train.
 
-    Texts that differ by one word are repeats only where their labels can agree: Dynahate's pairs are deliberate.
+    Texts that differ by one word are repeats only where their labels can agree: Dynahate's pairs are deliberate, and
+    so are written twins.
     """
     exact: set[int] = set()
     near: dict[int, frozenset[str]] = {}
@@ -33,6 +35,6 @@ def without_duplicates(examples: Iterable[Example]) -> list[Example]:
             continue
         kept.append(example)
         exact.add(whole)
-        for part in (whole, *parts):
+        for part in (whole, *parts) if example.corpus != WRITTEN or example.split == "test" else ():
             near[part] = near[part] | example.classes if part in near else example.classes
     return kept

@@ -2,13 +2,20 @@
 
 import hashlib
 import re
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+
+from tonedown.contract.categories import CATEGORIES
 
 NEUTRAL = frozenset({"neutral"})
 OFFENSIVE = frozenset({"offensive"})
 HATE = frozenset({"hate"})
 NOT_HATE = NEUTRAL | OFFENSIVE
 ABUSIVE = OFFENSIVE | HATE
+ANY = NEUTRAL | ABUSIVE
+
+ABUSE = tuple(name for name, category in CATEGORIES.items() if category.action == "flag")
+DOUBTFUL = 0.5
 
 
 @dataclass(frozen=True)
@@ -19,6 +26,34 @@ class Example:
     corpus: str
     function: str = ""  # HateCheck's functionality
     group: str = ""  # the group that the text is about
+    # From 0 for no to 1 for yes. A category that nobody was asked about is left out: it is unknown, not absent.
+    categories: Mapping[str, float] = field(default_factory=dict, hash=False)
+
+    @property
+    def known(self) -> dict[str, float]:
+        """`categories`, and what follows from the classes."""
+        implied = dict.fromkeys(ABUSE, 0.0) if self.classes == NEUTRAL else {}
+        if self.classes == HATE or "hate" not in self.classes:
+            implied["hate"] = float(self.classes == HATE)
+        return implied | dict(self.categories)
+
+
+def classes_of(categories: Mapping[str, float]) -> frozenset[str]:
+    """The classes that these categories allow."""
+    hate, *others = (categories.get(name, DOUBTFUL) for name in ABUSE)
+    if hate == 1:
+        return HATE
+    classes = OFFENSIVE if max(others) == 1 else NOT_HATE if max(others) > 0 else NEUTRAL
+    return classes | HATE if hate > 0 else classes
+
+
+def from_categories(text: str, categories: Mapping[str, float], split: str, corpus: str) -> Example:
+    return Example(text, classes_of(categories), split, corpus, categories=categories)
+
+
+def key_of(text: str) -> str:
+    """What a label is filed under, so that the project holds no corpus."""
+    return hashlib.sha256(" ".join(text.split()).encode()).hexdigest()[:16]
 
 
 def split_by_hash(text: str) -> str:

@@ -8,12 +8,9 @@ from collections.abc import Callable, Iterator
 from pathlib import Path
 
 from tonedown.contract.errors import Fatal
+from tonedown_lab.corpora import organic
 from tonedown_lab.corpora.example import ABUSIVE, HATE, NEUTRAL, NOT_HATE, OFFENSIVE, Example, split_by_hash
-
-
-def rows(path: Path, columns: list[str] | None = None, separator: str = ",") -> Iterator[dict[str, str]]:
-    with path.open(encoding="utf-8-sig", newline="") as file:
-        yield from csv.DictReader(file, columns, delimiter="\t" if path.suffix == ".tsv" else separator)
+from tonedown_lab.corpora.table import rows
 
 
 def _dynahate(folder: Path) -> Iterator[Example]:
@@ -129,11 +126,12 @@ LOADERS: dict[str, Callable[[Path], Iterator[Example]]] = {
     "hatecheck": _hatecheck,  # all of it is test data
 }
 # Their licences keep these out of the shipped weights, which makes them a measure of text unlike the training data.
-UNSEEN = {"stormfront": _stormfront, "tweets_hate_speech_detection": _tweets}
+UNSEEN = {"stormfront": _stormfront, "tweets_hate_speech_detection": _tweets, **organic.UNSEEN}
+ALL = LOADERS | organic.LOADERS | UNSEEN
 
 
 def load(name: str, data: Path) -> list[Example]:
     try:
-        return list((LOADERS | UNSEEN)[name](data / name))
+        return list(ALL[name](data / name))
     except FileNotFoundError as error:
         raise Fatal(f"the corpus {name} needs the file {error.filename}") from None

@@ -1,40 +1,41 @@
-"""Fit one member's LoRA adapter and three-way head."""
+"""Fit one member's LoRA adapter, its softmax and its categories' heads."""
 
+import json
 import math
 import random
-from collections.abc import Callable
+import shutil
+import tempfile
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any
 
 import torch
 from peft import LoraConfig, PeftModel, get_peft_model
+from safetensors.torch import load_file, save_file
 from transformers import AutoConfig, AutoModelForSequenceClassification, AutoTokenizer
 
 from tonedown.contract.categories import CLASSES
 from tonedown.english import ENGLISH
 from tonedown.serving.convert import pretrained
 from tonedown.serving.engines import encoder, int8
+from tonedown.serving.members import HEAD, LABELS_FILE, outputs_of
 from tonedown_lab.corpora.example import Example
-from tonedown_lab.training import loop
+from tonedown_lab.training import loop, targets
 from tonedown_lab.training.int8 import use_int8
 from tonedown_lab.training.loop import Recipe
 
 _BATCH = 16
 _TOKENS = 96
+_UNLIKELY = -3.0
+_ADAPTER = "adapter_model.safetensors"
 
-_Row = tuple[list[int], list[bool]]
-
-
-def allowed_loss(logits: torch.Tensor, allowed: torch.Tensor) -> torch.Tensor:
-    """Minus the log of the summed probability of the classes that each label allows."""
-    return (logits.logsumexp(dim=1) - logits.masked_fill(~allowed, -math.inf).logsumexp(dim=1)).mean()
+_Row = tuple[list[int], list[float]]
 
 
-def _batches(examples: list[Example], tokenizer: Any, rng: random.Random) -> list[list[_Row]]:
-    ids = tokenizer(
-        [f" {ENGLISH.clean(example.text)}" for example in examples], truncation=True, max_length=_TOKENS
-    ).input_ids
-    rows = [(tokens, [name in e.classes for name in CLASSES]) for tokens, e in zip(ids, examples, strict=True)]
+def _batches(examples: list[Example], heads: Sequence[str], tokenizer: Any, rng: random.Random) -> list[list[_Row]]:
+    texts = [f" {ENGLISH.clean(example.text)}" for example in examples]
+    ids = tokenizer(texts, truncation=True, max_length=_TOKENS).input_ids
+    rows = [(tokens, targets.wanted(example, heads)) for tokens, example in zip(ids, examples, strict=True)]
     return loop.by_length(rows, lambda row: len(row[0]), _BATCH, rng)
 
 
@@ -73,16 +74,34 @@ def adapted(auto: Any, task: str, labels: list[str], recipe: Recipe) -> Any:
     return with_adapter(with_head(auto, labels, recipe), task, recipe.start)
 
 
-def fit(recipe: Recipe, draw: Callable[[random.Random], list[Example]], epochs: float, folder: Path) -> None:
-    """Train on an epoch from `draw` at a time."""
-    model = adapted(AutoModelForSequenceClassification, "SEQ_CLS", list(CLASSES), recipe)
+def _widened(start: Path, outputs: list[str], folder: Path) -> Path:
+    """A copy of an adapter with a row for each of `outputs`. A new row starts out saying no."""
+    before, weights = outputs_of(start), load_file(start / _ADAPTER)
+    for name, weight in weights.items():
+        if "lora_" not in name and len(weight) == len(before):
+            blank = torch.full_like(weight[0], _UNLIKELY if weight.dim() == 1 else 0)
+            weights[name] = torch.stack([weight[before.index(n)] if n in before else blank for n in outputs])
+    save_file(weights, shutil.copytree(start, folder / "start") / _ADAPTER)
+    return folder / "start"
+
+
+def fit(
+    recipe: Recipe, draw: Callable[[random.Random], list[Example]], epochs: float, folder: Path, heads: Sequence[str]
+) -> None:
+    """Train the softmax, and a head for each category in `heads`, on an epoch from `draw` at a time."""
+    outputs = [*CLASSES, *(HEAD + name for name in heads)]
+    with tempfile.TemporaryDirectory() as scratch:
+        start = recipe.start and _widened(recipe.start, outputs, Path(scratch))
+        model = with_adapter(with_head(AutoModelForSequenceClassification, outputs, recipe), "SEQ_CLS", start)
     tokenizer = pretrained(AutoTokenizer, recipe.base, recipe.revision)
     rng = random.Random(recipe.seed)
-    drawn = [_batches(draw(rng), tokenizer, rng) for _ in range(math.ceil(epochs))]
+    drawn = [_batches(draw(rng), heads, tokenizer, rng) for _ in range(math.ceil(epochs))]
     batches = [batch for epoch in drawn for batch in epoch][: math.ceil(epochs * len(drawn[0]))]
 
     def loss_of(batch: list[_Row]) -> torch.Tensor:
         logits = model(**loop.padded([tokens for tokens, _ in batch], tokenizer.pad_token_id)).logits.float()
-        return allowed_loss(logits, torch.tensor([allowed for _, allowed in batch], device=logits.device))
+        return targets.losses(logits, torch.tensor([wanted for _, wanted in batch], device=logits.device)).mean()
 
+    folder.mkdir(parents=True, exist_ok=True)
+    (folder / LABELS_FILE).write_text(json.dumps(outputs) + "\n")
     loop.train(model, recipe, batches, loss_of, folder)

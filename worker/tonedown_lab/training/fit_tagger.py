@@ -10,8 +10,9 @@ from torch.nn import functional
 from transformers import AutoModelForTokenClassification, AutoTokenizer
 
 from tonedown.rewrite.tags import BROKEN, KEEP, OFFENDS
-from tonedown.serving.convert import LABELS_FILE, pretrained
+from tonedown.serving.convert import pretrained
 from tonedown.serving.engines.tagger import first_tokens
+from tonedown.serving.members import LABELS_FILE
 from tonedown_lab.training import loop
 from tonedown_lab.training.align import Labelled, Material
 from tonedown_lab.training.fit import adapted

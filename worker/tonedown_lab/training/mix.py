@@ -1,82 +1,115 @@
-"""The dataset ensemble: what one epoch holds."""
+"""The members' training data: which labels are believed, and what one epoch holds."""
 
 import random
-import re
+from collections import defaultdict
 from dataclasses import replace
 from pathlib import Path
 
-from tonedown.english import ENGLISH
-from tonedown_lab.corpora import loaders, patterns
+from tonedown.contract.categories import CATEGORIES
+from tonedown_lab.corpora import loaders, model_made, organic, patterns
 from tonedown_lab.corpora.disguises import DISGUISES, TYPOS, disguise
 from tonedown_lab.corpora.duplicates import without_duplicates
-from tonedown_lab.corpora.example import ABUSIVE, NEUTRAL, NOT_HATE, OFFENSIVE, Example
+from tonedown_lab.corpora.example import ANY, Example, classes_of, from_categories, key_of
 
-# Examples an epoch. Each epoch draws anew, so a longer run sees more of the large corpora.
+CORPORA = [*loaders.LOADERS, *organic.LOADERS]
+# An epoch holds every model-labelled and model-written post, and draws this many more with their corpus's labels.
 QUOTAS = {
-    "dynahate": 24_000,
-    "measuring_hate_speech": 7_000,
-    "hatemoji_build": 1_500,
-    "hatexplain": 2_000,
-    "davidson": 1_500,
-    "paradetox": 6_000,
-    "toxic_spans": 2_000,
-    "goemotions": 4_500,
+    "dynahate": 7_000,
+    "measuring_hate_speech": 700,
+    "hatemoji_build": 400,
+    "hatexplain": 300,
+    "paradetox": 1_200,
+    "jigsaw": 1_500,
+    "cad": 400,
+    "gab_hate": 600,
+    "edos": 500,
+    "toxic_spans_types": 300,
+    "sbic_dev": 300,
+    "sms_spam": 500,
+    "youtube_spam": 700,
 }
+_FROM_PATTERNS = 1_200
+# Answers that mean something else than the guide does. Jigsaw calls "idiot" obscene. Where a corpus asked for the
+# kind of an abusive post, a kind that got no vote is often there all the same.
+_DISBELIEVED = {
+    "jigsaw": {("profanity", 1)},
+    "toxic_spans_types": {("profanity", 0), ("profanity", 1), ("insult", 0)},
+    "cad": {("insult", 0)},
+}
+_PEOPLES_SHARE = 0.3  # of a label, where the corpus and the model both gave one
 _SHORT = 90  # characters
+_LONGEST = 450  # the end of a longer post would be cut off, and its label may lie there
 _LONG_SHARE = 0.015
-_HARSH = re.compile(r"\b(kill|die|rape|murder|shoot|hang|stab|punch|ugly|fat\b|shut up|nig|\w*\*)")
-_RECLAIMED = re.compile(r"nig+(a|ah|uh)[sz]?|niccas?|nig")
 _LEFT_BY_CLEANING = [*TYPOS, *(DISGUISES[name] for name in ("leetspeak", "spaced", "link", "mention", "emoji"))]
 
 
 def load_all(data: Path) -> list[Example]:
     """Every corpus with repeats removed. HateCheck is read only so that its cases leave the training splits."""
-    return without_duplicates(example for name in loaders.LOADERS for example in loaders.load(name, data))
+    public = (example for name in CORPORA for example in loaders.load(name, data))
+    return without_duplicates([*model_made.cases(), *model_made.written(), *sorted(public, key=_unlabelled)])
 
 
-def sharpen(example: Example) -> Example:
-    """Narrow or widen a corpus's label by what the text holds."""
-    text = ENGLISH.clean(example.text).lower()
-    rude = ENGLISH.lexicon.scores.keys() & re.findall(r"[a-z]+", text)
-    if example.classes == NOT_HATE and not rude and not _HARSH.search(text):
-        # Otherwise nothing would teach that a harmless mention of a group is not offensive either.
-        return replace(example, classes=NEUTRAL)
-    if example.corpus == "davidson" and example.classes == OFFENSIVE and all(map(_RECLAIMED.fullmatch, rude)):
-        # Davidson marks African American English as offensive too often: trust it only for other rude words.
-        return replace(example, classes=NOT_HATE)
-    return example
+def _unlabelled(example: Example) -> bool:
+    return not model_made.is_labelled(example)
 
 
-def _long_post(harmless: list[Example], abusive: list[Example], rng: random.Random) -> Example:
-    """A window's worth of harmless text, two times in five with one abusive sentence somewhere in it."""
-    needle = [rng.choice(abusive)] if rng.random() < 0.4 else []
-    parts, size = list(needle), rng.randint(170, 300)
+def believed(example: Example) -> Example:
+    """With the labels to train on."""
+    doubts = _DISBELIEVED.get(example.corpus, set())
+    people = {name: value for name, value in example.categories.items() if (name, value) not in doubts}
+    if not (given := model_made.labels().get(key_of(example.text))):
+        return replace(example, categories=people)
+    # People saw harm that the model missed, or the thread; and they were asked about hate in every corpus of hate.
+    people = {name: value for name, value in example.known.items() if name == "hate" or people.get(name)}
+    mixed = {name: value + _PEOPLES_SHARE * (people.get(name, value) - value) for name, value in given.items()}
+    return replace(example, classes=classes_of(mixed), categories=mixed)
+
+
+def _long_post(harmless: list[Example], harmful: list[Example], rng: random.Random) -> Example:
+    """A window's worth of harmless text, one time in two with a harmful sentence somewhere in it."""
+    parts, size = [rng.choice(harmful)] if rng.random() < 0.5 else [], rng.randint(170, 300)
     while sum(len(part.text) for part in parts) < size:
         parts.append(rng.choice(harmless))
     rng.shuffle(parts)
-    return Example(" ".join(part.text for part in parts), needle[0].classes if needle else NEUTRAL, "train", "long")
+    worst = {name: max(part.categories[name] for part in parts) for name in CATEGORIES}
+    return from_categories(" ".join(part.text for part in parts), worst, "train", "long")
 
 
 def augment(example: Example, rng: random.Random) -> Example:
+    """Disguises and mentions fall on every kind of post alike, so that none is a sign of harm."""
     text = patterns.with_names(example.text, rng)
     if rng.random() < 0.10:
         text = disguise(text, rng.choice(_LEFT_BY_CLEANING), rng, most=1)
+    if rng.random() < 0.06:
+        text = "@user " * rng.choice([1, 1, 1, 2, 3]) + text
     return replace(example, text=text)
 
 
 def _sample(pool: list[Example], count: int, rng: random.Random) -> list[Example]:
-    """Draw without replacement, favouring short texts: each teaches about as much as a long one, for less."""
-    return sorted(pool, key=lambda example: rng.expovariate(min(1, _SHORT / (len(example.text) + 1)) ** 3))[:count]
+    """Draw without replacement, as many with some harm as without.
+
+    Short texts are favoured: each teaches about as much as a long one, for less.
+    """
+    ordered = sorted(pool, key=lambda example: rng.expovariate(min(1, _SHORT / (len(example.text) + 1)) ** 3))
+    sides: dict[bool, list[Example]] = {True: [], False: []}
+    for example in ordered:
+        sides["neutral" not in example.classes or any(example.categories.values())].append(example)
+    return [example for side in sides.values() for example in side[: count // 2]]
 
 
 def epoch(train: list[Example], rng: random.Random) -> list[Example]:
     drawn: list[Example] = []
-    for name, quota in QUOTAS.items():
-        pool = [example for example in train if example.corpus == name]
-        drawn += map(sharpen, _sample(pool, quota, rng))
-    drawn += patterns.examples([example for example in drawn if example.corpus == "dynahate"], rng)
+    pools = defaultdict(list)
+    for example in (believed(example) for example in train if len(example.text) <= _LONGEST):
+        if len(example.categories) == len(CATEGORIES):
+            drawn.append(example)
+        elif example.categories or example.classes != ANY:
+            pools[example.corpus].append(example)
     short = [example for example in drawn if len(example.text) < 110]
-    harmless = [e for e in short if e.classes == NEUTRAL and e.corpus in ("goemotions", "toxic_spans", "paradetox")]
-    abusive = [example for example in short if example.classes <= ABUSIVE]
-    drawn += [_long_post(harmless, abusive, rng) for _ in range(int(_LONG_SHARE * len(drawn)))]
+    harmless, harmful = ([e for e in short if max(e.categories.values()) == level] for level in (0, 1))
+    for name, quota in QUOTAS.items():
+        drawn += _sample(pools[name], quota, rng)
+    filled = list(patterns.examples(pools["dynahate"], rng))
+    drawn += rng.sample(filled, _FROM_PATTERNS)
+    drawn += [_long_post(harmless, harmful, rng) for _ in range(int(_LONG_SHARE * len(drawn)))]
     return [augment(example, rng) for example in drawn]

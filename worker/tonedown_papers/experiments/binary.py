@@ -10,7 +10,7 @@ from typing import NamedTuple
 from sklearn.metrics import accuracy_score, f1_score
 
 from tonedown.contract.errors import Fatal
-from tonedown_lab.corpora import loaders
+from tonedown_lab.corpora import loaders, table
 from tonedown_lab.corpora.example import HATE
 from tonedown_papers.experiments.study import Study
 
@@ -36,7 +36,7 @@ def split(rows: Sequence[Row]) -> Split:
 
 
 def tweets(folder: Path) -> list[Row]:
-    return [Row(row["tweet"], int(row["label"])) for row in loaders.rows(folder / "train_tweet.csv")]
+    return [Row(row["tweet"], int(row["label"])) for row in table.rows(folder / "train_tweet.csv")]
 
 
 def annotation_rows(folder: Path, threshold: float = 0) -> list[Row]:
@@ -46,14 +46,14 @@ def annotation_rows(folder: Path, threshold: float = 0) -> list[Row]:
 
         table = parquet.read_table(folder / _ALL_ANNOTATIONS, columns=["text", "hate_speech_score"])
         return [Row(row["text"], int(row["hate_speech_score"] > threshold)) for row in table.to_pylist()]
-    sampled = (row for path in sorted(folder.glob("annotation_rows_*.tsv")) for row in loaders.rows(path))
+    sampled = (row for path in sorted(folder.glob("annotation_rows_*.tsv")) for row in table.rows(path))
     if found := [Row(row["sentence1"], int(row["label"])) for row in sampled]:
         return found
     raise Fatal(f"{folder} needs {_ALL_ANNOTATIONS}, or samples of it named annotation_rows_*.tsv")
 
 
 def _davidson(folder: Path) -> list[Row]:
-    return [Row(row["tweet"], int(row["class"] == "0")) for row in loaders.rows(folder / "labeled_data.csv")]
+    return [Row(row["tweet"], int(row["class"] == "0")) for row in table.rows(folder / "labeled_data.csv")]
 
 
 def _berkeley(folder: Path) -> list[Row]:

@@ -1,5 +1,6 @@
 """Fine-tune a classifier on hate against the rest, and score a test set on the way."""
 
+import math
 import random
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
@@ -29,6 +30,11 @@ class Tuning:
 
 PAPER = Tuning(every_weight=True, learning_rate=2e-5, batch=8, tokens=512)  # Tables 4 and 7
 QUICK = Tuning(every_weight=False, learning_rate=3e-4, batch=16, tokens=64)
+
+
+def allowed_loss(logits: torch.Tensor, allowed: torch.Tensor) -> torch.Tensor:
+    """Minus the log of the summed probability of the classes that each label allows."""
+    return (logits.logsumexp(dim=1) - logits.masked_fill(~allowed, -math.inf).logsumexp(dim=1)).mean()
 
 
 def _opened(member: Member, untrained: bool, tuning: Tuning) -> tuple[Any, dict[str, Any]]:
@@ -80,7 +86,7 @@ def scores_by_epoch(
 
         def loss_of(batch: list[tuple[list[int], int]]) -> torch.Tensor:
             allowed = torch.stack([is_hate if label else ~is_hate for _, label in batch])
-            return fit.allowed_loss(logits([tokens for tokens, _ in batch]), allowed)
+            return allowed_loss(logits([tokens for tokens, _ in batch]), allowed)
 
         def tested() -> list[float]:
             model.eval()

@@ -17,7 +17,7 @@ from tonedown.contract.errors import BadRecord, Fatal
 from tonedown.formats import files
 from tonedown.formats.posts import PostReader
 from tonedown.rewrite.tags import WORD
-from tonedown_lab.corpora import loaders
+from tonedown_lab.corpora import loaders, table
 from tonedown_papers.experiments.paradetox import plain
 from tonedown_papers.experiments.study import Study
 
@@ -115,7 +115,7 @@ def space(study: Study, size: Size) -> Space:
 
 def wiegand(study: Study, name: str) -> list[tuple[str, str]]:
     """Each entry's word, without its part of speech, and its label or score."""
-    rows = loaders.rows(study.corpus("lexicons") / name, ["entry", "value"], "\t")
+    rows = table.rows(study.corpus("lexicons") / name, ["entry", "value"], "\t")
     return [(re.sub(r"_[a-z]+$", "", row["entry"]).lower(), row["value"]) for row in rows]
 
 

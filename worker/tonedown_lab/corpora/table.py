@@ -1,0 +1,10 @@
+"""Read a corpus's table."""
+
+import csv
+from collections.abc import Iterator
+from pathlib import Path
+
+
+def rows(path: Path, columns: list[str] | None = None, separator: str = ",") -> Iterator[dict[str, str]]:
+    with path.open(encoding="utf-8-sig", newline="") as file:
+        yield from csv.DictReader(file, columns, delimiter="\t" if path.suffix == ".tsv" else separator)

@@ -1,0 +1,38 @@
+"""What a member is trained to answer: a row of yes-or-no questions, any of which a label may leave open.
+
+The first two are put to the softmax: is it hate, and is it abusive? Then there is one for each category's head.
+"""
+
+import math
+from collections.abc import Sequence
+
+import torch
+from torch import Tensor
+from torch.nn import functional
+
+from tonedown.contract.categories import CLASSES
+from tonedown_lab.corpora.example import ABUSE, NEUTRAL, Example
+
+
+def wanted(example: Example, heads: Sequence[str]) -> list[float]:
+    """From 0 to 1, and NaN where the label does not say."""
+    known, abusive = example.known, math.nan
+    if "neutral" not in example.classes or example.classes == NEUTRAL:
+        abusive = float(example.classes != NEUTRAL)
+    elif known.keys() >= set(ABUSE):
+        abusive = max(known[name] for name in ABUSE)
+    return [known.get("hate", math.nan), abusive, *(known.get(name, math.nan) for name in heads)]
+
+
+def answers(logits: Tensor) -> Tensor:
+    """From a member's outputs to each question's logit."""
+    neutral, offensive, hate = logits[:, : len(CLASSES)].T
+    softmax = [hate - torch.logaddexp(neutral, offensive), torch.logaddexp(offensive, hate) - neutral]
+    return torch.cat([torch.stack(softmax, dim=1), logits[:, len(CLASSES) :]], dim=1)
+
+
+def losses(logits: Tensor, targets: Tensor) -> Tensor:
+    """For each example, summed over the questions that its label answers."""
+    known = (~targets.isnan()).float()
+    each = functional.binary_cross_entropy_with_logits(answers(logits), targets.nan_to_num(), known, reduction="none")
+    return each.sum(dim=1)
