@@ -12,7 +12,7 @@ from tonedown.contract.policy import Policy
 from tonedown.contract.settings import Settings
 from tonedown.detect.detector import Detector
 from tonedown.detect.rules import Rules
-from tonedown.detect.scores import MemberScores, class_scores
+from tonedown.detect.scores import WindowScores, averaged
 from tonedown.english import ENGLISH
 from tonedown.formats.files import Row
 from tonedown.formats.posts import PostReader
@@ -32,6 +32,12 @@ _UNITS = [
     "#a",
     "@a.",
     "www.",
+    ">",
+    "[a](b) ",
+    "<b>",
+    "<a ",
+    "a 'b' ",
+    "`a` ",
 ]
 _REFUSED = {
     "text": b'{"text": "%s"}' % (b"a" * 200_000),
@@ -43,8 +49,8 @@ _REFUSED = {
 class _NoModels:
     version = ""
 
-    async def score(self, windows: Sequence[str]) -> list[MemberScores | None]:
-        return [{"none": class_scores(1, 0, 0)}] * len(windows)
+    async def score(self, windows: Sequence[str]) -> list[WindowScores | None]:
+        return [averaged({"none": [1, 0, 0]})] * len(windows)
 
 
 def _milliseconds(action: Callable[[], object]) -> float:
@@ -63,7 +69,7 @@ def main() -> None:
         texts = [(unit * size)[:size] for size in (4_000, 40_000)]
         short, long = (_milliseconds(lambda text=text: asyncio.run(detector.judge([text]))) for text in texts)
         rows.append({"repeated": ascii(unit), "ms at 4,000": short, "ms at 40,000": long, "ratio": long / short})
-    show.table("cleaning, language, terms and windows", rows)
+    show.table("markup, cleaning, language, terms and windows", rows)
     reader = PostReader(Settings())
     refusals = {name: _milliseconds(partial(reader.read, Row(1, 0, value))) for name, value in _REFUSED.items()}
     show.table("ms to refuse", [refusals])

@@ -88,6 +88,7 @@ def test_policy_version_follows_meaning_and_not_layout(tmp_path):
         ("flags = []", "flags: no such key"),
         ("[thresholds]\nhate = 2", "thresholds.hate"),
         ('block = [""]', "policy.toml: block.0: a term must be"),
+        ("[categories]\nthreats = {}", "categories.threats: no such category; they are hate,"),
         ("flag = [", "not valid TOML"),
     ],
 )

@@ -1,13 +1,19 @@
 """The worked examples of docs/extending.md: each is one file and one line."""
 
+import asyncio
+import random
+
 import pytest
 from harness.contract import ROOT
 from harness.scripted import moderated
 
+from tonedown.contract.categories import CATEGORIES, Category
 from tonedown.contract.settings import Settings
 from tonedown.formats import posts
 from tonedown.pipeline.moderate import Pipeline
 from tonedown.rewrite import strategies
+from tonedown_lab.corpora import labelled
+from tonedown_lab.corpora.example import NEUTRAL, Example
 
 
 @pytest.fixture(autouse=True)
@@ -28,3 +34,26 @@ async def test_new_format_is_read_in_the_stream(broker, monkeypatch):
     (verdict,) = await broker.messages("moderated", 1)
     assert (verdict["id"], verdict["decision"], verdict["post"]) == ("7", "flag", {"id": "7", "text": "you idiot"})
     assert dict(broker.topics["posts.dead"][0].headers)["tonedown.error"] == b"missing_text"
+
+
+def test_new_category_is_one_entry_and_its_training_data(tiny, tmp_path, monkeypatch):
+    from harness.corpora import write
+    from harness.tiny import HARMLESS
+
+    from tonedown.serving.offline import Offline
+    from tonedown_lab.training import fit, loop, tune
+
+    monkeypatch.setitem(CATEGORIES, "spoiler", Category("O", None, "review", 0.5))
+    rng, rows = random.Random(0), [["text", "spoiler"]]
+    for number in range(400):
+        words = rng.sample([word for word in HARMLESS if word != "garden"], 4)
+        rows.append([" ".join(["garden"] * (number % 2) + words), str(number % 2)])
+    write(tmp_path / "ours.csv", rows)
+    base = loop.Recipe(str(tiny / "one"), None, 1e-3)
+    fit.fit(base, lambda _: [Example("tea", NEUTRAL, "train", "")], 1, tmp_path / "one", [])
+    (tmp_path / "members.toml").write_text(f'[[member]]\nname = "one"\nmodel = "{tiny / "one"}"\nadapter = "one"')
+    settings = Settings(members=tmp_path, model_dir=tmp_path / "built")
+    tune.tune(labelled.read(tmp_path / "ours.csv", settings), tmp_path / "out", settings, 8, 2e-2)
+    detector = Offline(settings.model_copy(update={"members": tmp_path / "out"}), rewrites=False).detector
+    spoiler, other = asyncio.run(detector.judge(["garden tea is lovely", "the tea is lovely"]))
+    assert (spoiler.decision, spoiler.triggered, other.decision) == ("review", ["spoiler"], "allow")

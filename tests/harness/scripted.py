@@ -1,17 +1,24 @@
-"""Models that need no torch. They know that "idiot" is offensive and "vermin" is hate, and fail on "poison"."""
+"""Models that need no torch. They know that "idiot" is offensive and "vermin" is hate, and fail on "poison".
+
+The words in `_HARMS` each bring a category.
+"""
 
 import asyncio
+import re
 
 from tonedown.contract.errors import TryAgain
 from tonedown.formats.files import Row
 from tonedown.rewrite.tags import WORD
 
 _RUDE = ("idiot", "vermin")
+_HARMS = {"menace": "threat", "despair": "self_harm", "lewd": "sexual", "bargain": "spam"}
 
 
 def _member(text):
     if "poison" in text:
         return None
+    if named := [name for word, name in _HARMS.items() if word in text]:
+        return [*_member(re.sub("|".join(_HARMS), "", text)), dict.fromkeys(named, 0.99)]
     return [0.02, 0.03, 0.95] if "vermin" in text else [0.04, 0.95, 0.01] if "idiot" in text else [0.98, 0.01, 0.01]
 
 

@@ -1,5 +1,6 @@
 """Training, corpora and evaluation, in small."""
 
+import asyncio
 import json
 import random
 import re
@@ -12,10 +13,11 @@ from harness.site import json_lines, tonedown
 from tonedown.contract.errors import Fatal
 from tonedown.contract.settings import Settings
 from tonedown.serving import repository
+from tonedown.serving.offline import Offline
 from tonedown_lab.corpora import loaders
 from tonedown_lab.corpora.duplicates import without_duplicates
 from tonedown_lab.corpora.example import HATE, NEUTRAL, NOT_HATE, Example, split_by_hash
-from tonedown_lab.training import fit, loop
+from tonedown_lab.training import fit, loop, targets
 
 
 def test_own_file_is_trained_on_and_then_served(shipped, tmp_path):
@@ -40,7 +42,7 @@ def test_own_file_is_trained_on_and_then_served(shipped, tmp_path):
 
 def test_stopped_run_resumes_to_the_same_weights(tiny, tmp_path, monkeypatch):
     examples = [Example(f"{word} tea", NEUTRAL, "train", "") for word in tiny_models.HARMLESS * 4]
-    recipe, steps, whole_loss = loop.Recipe(str(tiny / "one"), None, 1e-3), [], fit.allowed_loss
+    recipe, steps, whole_loss = loop.Recipe(str(tiny / "one"), None, 1e-3), [], targets.losses
 
     def stopping_once(*arguments):
         steps.append(1)
@@ -49,21 +51,24 @@ def test_stopped_run_resumes_to_the_same_weights(tiny, tmp_path, monkeypatch):
         return whole_loss(*arguments)
 
     monkeypatch.setattr(fit.int8, "available", lambda: False)  # int8 is calibrated on a process's first batch
-    fit.fit(recipe, lambda _: examples, 1, tmp_path / "whole")
+    fit.fit(recipe, lambda _: examples, 1, tmp_path / "whole", ["spam"])
     monkeypatch.setattr(loop, "_SAVE_SECONDS", 0)
-    monkeypatch.setattr(fit, "allowed_loss", stopping_once)
+    monkeypatch.setattr(targets, "losses", stopping_once)
     with pytest.raises(KeyboardInterrupt):
-        fit.fit(recipe, lambda _: examples, 1, tmp_path / "resumed")
-    fit.fit(recipe, lambda _: examples, 1, tmp_path / "resumed")
+        fit.fit(recipe, lambda _: examples, 1, tmp_path / "resumed", ["spam"])
+    fit.fit(recipe, lambda _: examples, 1, tmp_path / "resumed", ["spam"])
     first, second = ((tmp_path / name / "adapter_model.safetensors").read_bytes() for name in ("whole", "resumed"))
     assert first == second and len(steps) == 1 + 5
     with pytest.raises(Fatal, match="other data or options"):
-        fit.fit(recipe, lambda _: examples[1:], 1, tmp_path / "resumed")
+        fit.fit(recipe, lambda _: examples[1:], 1, tmp_path / "resumed", ["spam"])
 
 
-def test_loss_is_on_the_summed_probability_of_the_allowed_classes():
-    loss = fit.allowed_loss(torch.tensor([[0.5, 0.3, 0.2]]).log(), torch.tensor([[True, True, False]]))
-    assert loss.neg().exp().item() == pytest.approx(0.8)
+def test_a_question_that_nobody_was_asked_teaches_nothing():
+    logits = torch.zeros(1, 5, requires_grad=True)
+    example = Example("", NOT_HATE, "train", "", categories={"spam": 1.0})
+    targets.losses(logits, torch.tensor([targets.wanted(example, ["threat", "spam"])])).backward()
+    neutral, offensive, hate, threat, spam = logits.grad[0].tolist()
+    assert neutral == offensive < 0 < hate and threat == 0 and spam < 0
 
 
 def test_repeats_leave_training_but_deliberate_pairs_stay():
@@ -96,17 +101,35 @@ def test_any_classifier_is_a_member_through_a_label_map(tmp_path):
         repository.build(Settings(**settings), members_only=True)
     file.write_text(entry + 'labels = { NON_HATE = "neutral", HATE = "hate" }')
     (verdict,) = json_lines(tonedown("check", "-", "--no-rewrite", stdin="they are vermin", **settings).stdout)
-    assert verdict["label"] == "hate" and verdict["scores"]["offensive"] == 0
+    assert (
+        verdict["label"] == "hate" and verdict["scores"]["offensive"] == 0 and list(verdict["categories"]) == ["hate"]
+    )
+    file.write_text(entry + 'labels = { NON_HATE = "neutral", HATE = "threat" }')
+    found = asyncio.run(Offline(Settings(**settings), rewrites=False).detector.judge(["they are vermin"]))[0]
+    assert (found.label, found.triggered, list(found.categories)) == ("offensive", ["threat"], ["threat"])
 
 
 def test_evaluate_counts_right_and_its_report_shows_posts_as_text(small, tmp_path):
     rows = [("you idiot", "offensive"), ("they are vermin", "hate"), ("lovely tea", "neutral"), ("idiot", "neutral")]
     rows.append(("<script>hello</script>", "hate"))
     (tmp_path / "ours.jsonl").write_text("\n".join(json.dumps({"text": t, "label": label}) for t, label in rows))
-    done = tonedown("evaluate", tmp_path / "ours.jsonl", "--report", tmp_path / "report.html", "--json", **small)
+    done = tonedown(
+        "evaluate",
+        tmp_path / "ours.jsonl",
+        "--report",
+        tmp_path / "report.html",
+        "--json",
+        "--peer",
+        small["members"].parent / "one",
+        **small,
+    )
     figures = next(rows for title, rows in json.loads(done.stdout).items() if title.endswith("figures"))
     found = {(row["question"], row["scorer"]): (row["precision"], row["recall"]) for row in figures}
     assert found["hate", "ensemble"] == (1, 0.5) and found["abusive", "two"] == pytest.approx((2 / 3, 2 / 3))
+    ours, peer = next(rows for title, rows in json.loads(done.stdout).items() if "caught" in title)
+    assert (ours["caught"], ours["left alone"], peer["caught"]) == pytest.approx((2 / 3, 1 / 2, 1 / 3))
+    insult, hate = next(rows for title, rows in json.loads(done.stdout).items() if "category" in title)[::-1]
+    assert (hate["recall"], insult["triggers on no"]) == (0.5, 0.5)
     page = (tmp_path / "report.html").read_text()
     assert "&lt;script&gt;hello" in page and "<script" not in page
     assert set(re.findall(r'(?:src|href)="(\w+)', page)) == {"data"}

@@ -14,7 +14,7 @@ NARROW = {"hidden_size": 128, "num_attention_heads": 4, "intermediate_size": 256
 
 
 def scores(engine, batch):
-    return torch.tensor(engine.run(batch))
+    return torch.tensor([answer[:3] if isinstance(answer, list) else answer for answer in engine.run(batch)])
 
 
 @pytest.mark.parametrize(

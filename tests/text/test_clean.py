@@ -41,7 +41,7 @@ def test_numbers_codes_and_other_scripts_stay(text):
 
 
 def test_links_mentions_and_emoji_become_words():
-    assert clean("@ann see https://example.com/a?b=1 🙄🙄") == "@user see url face with rolling eyes"
+    assert clean("@ann_k92 see https://example.com/a?b=1 🙄🙄") == "@user see url face with rolling eyes"
 
 
 @given(TEXTS)
@@ -58,3 +58,7 @@ def test_a_cleaned_word_points_at_what_was_typed(before, after, typed):
     cleaned = clean.with_offsets(text)
     start = cleaned.text.lower().index(" rabbit and") + 1
     assert text[slice(*cleaned.original(start, start + 6))] == typed
+
+
+def test_an_at_sign_hides_a_handle_but_no_word():
+    assert clean("you absolute @moron, cc @jk_1987") == "you absolute @user moron, cc @user"

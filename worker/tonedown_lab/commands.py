@@ -31,8 +31,11 @@ def train(
         typer.Argument(help="Your labelled file; or any of light, heavy, tagger and generator (by default all four)."),
     ] = None,
     out: Annotated[Path, typer.Option(file_okay=False, help="The folder to write.")] = Path("tonedown-members"),
-    epochs: Annotated[int | None, typer.Option(min=1, help="In place of the recipe's.")] = None,
+    epochs: Annotated[float | None, typer.Option(min=0.01, max=1000, help="In place of the recipe's.")] = None,
     learning_rate: Annotated[float | None, typer.Option(min=1e-7, max=0.1, help="In place of the recipe's.")] = None,
+    start: Annotated[
+        Path | None, typer.Option("--from", exists=True, help="Go on from the members in this folder.")
+    ] = None,
     data: Data = None,
     column: Column = "label",
     labels: Labels = None,
@@ -41,14 +44,15 @@ def train(
 
     Run the same command again to resume.
     """
-    from tonedown_lab.corpora import download, labelled, loaders
-    from tonedown_lab.training import shipped, tune
+    from tonedown_lab.corpora import download, labelled
+    from tonedown_lab.training import mix, shipped, tune
 
     settings, names = load_settings(), what or list(shipped.PLANS)
     if set(names) <= shipped.PLANS.keys():
-        data = data or download.fetch(loaders.LOADERS, settings.cache_dir / "corpora")
-        shipped.train(names, data, out, settings, epochs, learning_rate)
+        data = data or download.fetch(mix.CORPORA, settings.cache_dir / "corpora")
+        shipped.train(names, data, out, settings, shipped.Stage(epochs, learning_rate, start))
     elif len(names) == 1:
+        settings.members = start or settings.members
         tune.tune(labelled.read(Path(names[0]), settings, column, labels or ()), out, settings, epochs, learning_rate)
     else:
         raise Fatal(f"name one labelled file, or any of {', '.join(shipped.PLANS)}")
@@ -58,7 +62,10 @@ def train(
 def evaluate(
     what: Annotated[
         list[str],
-        typer.Argument(help="Your labelled files; corpora such as hatecheck, or all; disguises; thresholds; rewrites."),
+        typer.Argument(
+            help="Your labelled files; corpora such as hatecheck, or all; "
+            "guide, written, agreement, disguises, thresholds or rewrites."
+        ),
     ],
     report: Annotated[Path, typer.Option(dir_okay=False, help="The HTML report to write.")] = Path(
         "tonedown-report.html"
@@ -66,6 +73,7 @@ def evaluate(
     precision: Annotated[float, typer.Option(min=0, max=1, help="Find the threshold that reaches this.")] = 0.9,
     split: Annotated[Literal["test", "dev"], typer.Option(help="Of a corpus. A file is measured whole.")] = "test",
     limit: Annotated[int | None, typer.Option(min=1, help="At most this many posts from each.")] = None,
+    peer: Annotated[str, typer.Option(help="A classifier to measure beside ours, or none.")] = JUDGE,
     judge: Judge = JUDGE,
     language_model: Annotated[str, typer.Option(help="The model that grades fluency.")] = "distilbert/distilgpt2",
     data: Data = None,
@@ -78,7 +86,9 @@ def evaluate(
     from tonedown_lab.evaluation import run
 
     settings = load_settings()
-    options = run.Options(data, split, limit, precision, judge, language_model, report)
+    options = run.Options(
+        data, split, limit, precision, judge, language_model, report, None if peer == "none" else peer
+    )
     tables = run.evaluate(what, lambda path: labelled.read(path, settings, column, labels or ()), options, settings)
     show.tables(tables, as_json)
     print(show.safe(f"Wrote {report}"), file=sys.stderr)

@@ -14,7 +14,7 @@ from tritonclient.grpc.aio import InferenceServerClient, InferInput
 from tritonclient.utils import InferenceServerException
 
 from tonedown.contract.errors import TryAgain
-from tonedown.contract.models import CANARY, MEMBER_PREFIX, Model, member_names
+from tonedown.contract.models import CANARY, MEMBER_PREFIX, WITH_CATEGORIES, Model, member_names
 from tonedown.contract.settings import Settings
 
 _Answer = TypeVar("_Answer")
@@ -83,9 +83,10 @@ class _Server:
     async def _call(self, model: str, texts: list[bytes]) -> tuple[int, list[Any]]:
         column = InferInput("TEXT", [len(texts), 1], "BYTES")
         column.set_data_from_numpy(numpy.array(texts, dtype=object).reshape(-1, 1))
+        seconds = self.settings.triton_timeout * self._patience
         try:
             answer = await self.client.infer(
-                model, [column], client_timeout=self.settings.triton_timeout * self._patience
+                model, [column], client_timeout=seconds, parameters={WITH_CATEGORIES: True}
             )
         except InferenceServerException as error:
             if "DEADLINE" in str(error.status()):

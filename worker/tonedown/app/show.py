@@ -36,9 +36,13 @@ def _print(line: Text) -> None:
 
 
 def verdict(message: Mapping[str, Any], text: str) -> None:
-    label, decision = message["label"], message["decision"]
-    why = f"{label} {message['scores'][label]:.2f}" if label else ""
-    notes = "".join(f" ({reason})" for reason in message["reasons"] if reason != label)
+    label, decision, categories = message["label"], message["decision"], message.get("categories") or {}
+    ranked = sorted(message.get("triggered", ()), key=lambda name: -categories.get(name, 0))
+    name = ranked[0] if ranked and ranked[0] in categories else label
+    why = f"{name} {categories[name] if name in ranked else message['scores'][name]:.2f}" if name else ""
+    implied = (label, "hate", "offensive", *(["borderline"] if ranked else []))
+    others = [*ranked[1:], *(reason for reason in message["reasons"] if reason not in implied)]
+    notes = "".join(f" ({note})" for note in [*others, *(["quoted"] if message.get("quoted") else [])])
     head = safe(f"{decision:<8}"), _COLOURS.get(decision, "")
     _print(Text.assemble(head, safe(f"{why:<16}{message['id']}: {text}"), (safe(notes), "dim")))
 
@@ -46,7 +50,7 @@ def verdict(message: Mapping[str, Any], text: str) -> None:
 def rewrite(message: Mapping[str, Any], named: bool = False) -> None:
     line = Text(f"{_INDENT}{'rewrite':<16}" + (safe(f"{message['id']}: ") if named else ""))
     if message["suggestion"] is None:
-        line.append(safe(f"none ({message['reason']})"), "dim")
+        line.append(safe(f"none ({message.get('refused_for') or message['reason']})"), "dim")
     elif Console().color_system is None or Console().no_color:
         line.append(safe(message["suggestion"]))
     else:

@@ -9,6 +9,14 @@ Label = Literal["neutral", "offensive", "hate"]
 CLASSES: tuple[Label, ...] = get_args(Label)  # of the softmax, mildest first
 
 
+def severest(*decisions: Decision) -> Decision:
+    return max(decisions, key=DECISIONS.index, default="allow")
+
+
+def mildest(*decisions: Decision) -> Decision:
+    return min(decisions, key=DECISIONS.index)
+
+
 class Category(NamedTuple):
     """A kind of harm with a score of its own. A new one needs its entry below, and labelled posts with its mark."""
 

@@ -12,6 +12,7 @@ Reason = Literal[
     "hate", "offensive", "borderline", "empty", "unscorable", "unsupported_language", "blocklist", "allowlist"
 ]
 Refusal = Literal["message_is_the_harm", "meaning_lost", "still_flagged", "too_long", "timeout", "expired"]
+RefusedFor = Literal["hate", "threat", "sexual", "self_harm", "abuse", "language"]
 
 
 class Post(TypedDict):
@@ -50,7 +51,10 @@ class ClassScores(TypedDict):
 
 
 class Verdict(TypedDict):
-    """One for every post. `label` and `scores` are null where no model ran."""
+    """One for every post. `label`, `scores` and `categories` are null where no model ran.
+
+    A field that is not required is missing from what an older worker wrote.
+    """
 
     schema: Literal[1]
     verdict_id: str
@@ -62,6 +66,9 @@ class Verdict(TypedDict):
     reasons: list[Reason]
     scores: ClassScores | None
     members: dict[str, ClassScores]
+    categories: NotRequired[dict[str, float] | None]
+    triggered: NotRequired[list[str]]
+    quoted: NotRequired[bool]
     model: str
     policy: str
     post: NotRequired[Any]
@@ -92,6 +99,7 @@ class Span(TypedDict):
 class Outcome(TypedDict):
     status: Literal["suggested", "no_safe_rewrite"]
     reason: Refusal | None
+    refused_for: NotRequired[RefusedFor | None]
     suggestion: str | None
     edits: list[Edit]
     spans: list[Span]

@@ -2,7 +2,7 @@
 
 from prometheus_client import Counter, Gauge, Histogram, disable_created_metrics
 
-from tonedown.contract.categories import DECISIONS
+from tonedown.contract.categories import CATEGORIES, DECISIONS
 
 disable_created_metrics()
 
@@ -10,6 +10,7 @@ _SECONDS = (0.001, 0.005, 0.025, 0.1, 0.25, 0.5, 1, 2.5, 5, 15, 60)
 
 WORKER = Gauge("tonedown_worker", "1 for the role that this process runs", ["role"])
 VERDICTS = Counter("tonedown_verdicts", "Verdicts delivered", ["decision"])
+TRIGGERED = Counter("tonedown_triggered", "Verdicts delivered in which a category triggered", ["category"])
 SCORES = Histogram(
     "tonedown_score", "Scores of up to 16 posts a batch", ["label"], buckets=[n / 10 for n in range(1, 11)]
 )
@@ -28,5 +29,7 @@ SERVICE_UP = Gauge("tonedown_service_up", "Whether the last call to a service wo
 # A series that starts at zero lets `increase` see its first event.
 for _decision in DECISIONS:
     VERDICTS.labels(_decision)
+for _category in CATEGORIES:
+    TRIGGERED.labels(_category)
 for _service in ("kafka", "triton"):
     RETRIES.labels(_service)

@@ -10,6 +10,10 @@ class Model(str, Generic[_Answer]):
     """A model's name, typed by what it answers for one text."""
 
 
+# A score for each class, then the categories' scores by name. Triton adds those only for a request with this parameter,
+# because workers of the first release take nothing but the classes.
+Member = Model[list[Any]]
+WITH_CATEGORIES = "categories"
 MEMBER_PREFIX = "member-"
 TAGGER = Model[list[list[Any]]]("tagger")  # a `Tag` for each word
 SIMILARITY = Model[float]("similarity")
@@ -21,8 +25,8 @@ def member_model(position: int, name: str) -> str:
     return f"{MEMBER_PREFIX}{position}-{name}"
 
 
-def member_names(models: Iterable[str]) -> dict[Model[list[float]], str]:
-    """Each member's model and its name, in the members file's order. A member answers with a score for each class."""
+def member_names(models: Iterable[str]) -> dict[Member, str]:
+    """Each member's model and its name, in the members file's order."""
     return {Model(model): model.split("-", 2)[2] for model in sorted(models) if model.startswith(MEMBER_PREFIX)}
 
 

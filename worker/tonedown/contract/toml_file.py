@@ -23,4 +23,5 @@ def read(path: Path, shape: type[_Shape]) -> _Shape:
     except ValidationError as error:
         first = error.errors()[0]
         cause = "no such key" if first["type"] == "extra_forbidden" else first["msg"].removeprefix("Value error, ")
-        raise Fatal(": ".join(filter(None, [str(path), ".".join(map(str, first["loc"])), cause]))) from None
+        key = ".".join(str(part) for part in first["loc"] if part != "[key]")
+        raise Fatal(": ".join(filter(None, [str(path), key, cause]))) from None

@@ -1,13 +1,15 @@
-"""From texts to judgements: clean, cut into windows, score, average, apply the policy."""
+"""From texts to judgements: read the markup, clean, cut into windows, score, apply the policy."""
 
 import asyncio
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from tonedown.contract.categories import CLASSES, Decision, Label
+from tonedown.contract.categories import CLASSES, Decision, Label, mildest, severest
 from tonedown.contract.messages import ClassScores, Reason
+from tonedown.detect.decide import decide, label_of
 from tonedown.detect.rules import Rules
-from tonedown.detect.scores import MemberScores, Scorer, mean
+from tonedown.detect.scores import Scorer, WindowScores
+from tonedown.text import markup
 from tonedown.text.identify import is_foreign
 from tonedown.text.windows import windows
 
@@ -19,68 +21,95 @@ class Judgement(NamedTuple):
     label: Label | None
     reasons: list[Reason]
     scores: ClassScores | None
-    members: MemberScores
+    members: dict[str, ClassScores]
+    categories: dict[str, float] | None
+    triggered: list[str]
+    quoted: bool = False  # the writer's own words would have had a milder decision
 
 
-UNSCORABLE = Judgement("review", None, ["unscorable"], None, {})
-_EMPTY = Judgement("allow", None, ["empty"], None, {})
+UNSCORABLE = Judgement("review", None, ["unscorable"], None, {}, None, [])
+_EMPTY = Judgement("allow", None, ["empty"], None, {}, None, [])
 
 
 class _Prepared(NamedTuple):
+    page: markup.Page
     windows: list[str]
-    reasons: list[Reason]
+    reasons: list[Reason]  # those that the text gives, whatever its scores
 
 
 class Detector:
     def __init__(self, scorer: Scorer, rules: Rules) -> None:
         self.scorer, self.rules, self.language = scorer, rules, rules.language
 
-    async def judge(self, texts: Sequence[str]) -> list[Judgement]:
+    def page(self, text: str) -> markup.Page:
+        return markup.read(text, self.rules.policy.markup)
+
+    async def judge(self, texts: Sequence[str], own_words: bool = False) -> list[Judgement]:
+        """With `own_words`, as if the texts quoted nothing."""
         prepared = {}
         for text in dict.fromkeys(texts):
-            prepared[text] = self._prepare(text)
+            prepared[text] = self._prepare(self.page(text), own_words)
             if len(text) > _LONG:
                 await asyncio.sleep(0)  # let heartbeats through
-        distinct = list(dict.fromkeys(window for item in prepared.values() for window in item.windows))
-        scores = dict(zip(distinct, await self.scorer.score(distinct), strict=True))
-        judged = {
-            text: self._decide([scores[w] for w in item.windows], item.reasons) for text, item in prepared.items()
-        }
-        return [judged[text] for text in texts]
+        scores: dict[str, WindowScores | None] = {}
+        judged = await self._by_scores(prepared, scores)
+        held = [text for text, judgement in judged.items() if judgement.decision != "allow" and judgement.scores]
+        quoting = {text: prepared[text].page for text in held if prepared[text].page.quoted and not own_words}
+        own = await self._by_scores({text: self._prepare(page, True) for text, page in quoting.items()}, scores)
+        for text, judgement in own.items():
+            judged[text] = self._capped(judged[text], judgement)
+        final = {text: self._with_reasons(judgement, prepared[text].reasons) for text, judgement in judged.items()}
+        return [final[text] for text in texts]
 
-    def _prepare(self, text: str) -> _Prepared:
-        cleaned = self.language.clean(text)
-        reasons: list[Reason] = ["unsupported_language"] if is_foreign(text, cleaned, self.language) else []
-        # An allowed term is hidden and the rest is scored, so that adding one to a post excuses nothing else.
-        if allowed := self.rules.allowed.find(cleaned):
-            edges = [0, *(edge for span in allowed for edge in span), len(cleaned)]
-            kept = (cleaned[start:end] for start, end in zip(edges[::2], edges[1::2], strict=True))
-            cleaned = self.language.stand_in.join(kept)
+    def _prepare(self, page: markup.Page, own_words: bool) -> _Prepared:
+        typed = [page.own(self.language.stand_in)] if own_words else [page.body, page.apart]
+        cleaned = [self.language.clean(part) for part in typed if part]
+        foreign = is_foreign(" ".join(typed), " ".join(cleaned), self.language)
+        reasons: list[Reason] = ["unsupported_language"] if foreign else []
+        if any(map(self.rules.allowed.find, cleaned)):
+            cleaned = [self.rules.without_allowed(part) for part in cleaned]
             reasons.append("allowlist")
-        if self.rules.blocked.find(cleaned):
+        if self.rules.blocks(page.text, cleaned):
             reasons.append("blocklist")
-        return _Prepared(windows(cleaned) if cleaned else [], reasons)
+        return _Prepared(page, [window for part in cleaned if part for window in windows(part)], reasons)
 
-    def _severity(self, scores: ClassScores) -> tuple[int, float, float]:
-        """The severest label first, then the highest score for it. A borderline window beats one that is allowed."""
-        label = self.rules.label(scores)
-        band = 0.0 if label in self.rules.policy.flag else max(self.rules.into_band(scores), 0.0)
-        return CLASSES.index(label), band, scores[label]
+    async def _by_scores(
+        self, prepared: dict[str, _Prepared], scores: dict[str, WindowScores | None]
+    ) -> dict[str, Judgement]:
+        """Adds to `scores` the windows that it lacks."""
+        if new := list(dict.fromkeys(w for item in prepared.values() for w in item.windows if w not in scores)):
+            scores |= zip(new, await self.scorer.score(new), strict=True)
+        return {text: self._decide([scores[window] for window in item.windows]) for text, item in prepared.items()}
 
-    def _decide(self, scored: list[MemberScores | None], found: list[Reason]) -> Judgement:
-        if not scored:
-            return _EMPTY
-        averaged = [(mean(members), members) for members in scored if members]
-        if len(averaged) < len(scored):
-            return UNSCORABLE
-        scores, members = max(averaged, key=lambda pair: self._severity(pair[0])) if scored[1:] else averaged[0]
-        label = self.rules.label(scores)
-        reasons: list[Reason] = found if label == "neutral" else [label, *found]
-        decision: Decision = "allow"
-        if label in self.rules.policy.flag or "blocklist" in reasons:
-            decision = "flag"
-        elif self.rules.into_band(scores) >= 0:
-            decision, reasons = "review", [*reasons, "borderline"]
-        elif "unsupported_language" in reasons:
+    def _severity(self, window: WindowScores) -> tuple[int, float]:
+        """The severest label first, then the highest score for it; among neutral windows, the least neutral."""
+        label = label_of(window["scores"], self.rules.policy)
+        return CLASSES.index(label), -window["scores"][label] if label == "neutral" else window["scores"][label]
+
+    def _decide(self, scored: list[WindowScores | None]) -> Judgement:
+        found = [window for window in scored if window]
+        if not scored or len(found) < len(scored):
+            return UNSCORABLE if scored else _EMPTY
+        worst, categories = found[0], found[0]["categories"]
+        if found[1:]:
+            worst, names = max(found, key=self._severity), {n: 0 for window in found for n in window["categories"]}
+            categories = {name: max(window["categories"].get(name, 0.0) for window in found) for name in names}
+        ruling = decide(worst["scores"], categories, self.rules.policy, max(w["scores"]["hate"] for w in found))
+        scores = worst["scores"], worst["members"], categories
+        return Judgement(ruling.decision, ruling.label, ruling.reasons, *scores, ruling.triggered)
+
+    def _capped(self, whole: Judgement, own: Judgement) -> Judgement:
+        if own is UNSCORABLE or severest(whole.decision, own.decision) == own.decision:
+            return whole
+        decision = severest(own.decision, mildest(whole.decision, self.rules.policy.quoted))
+        return whole._replace(decision=decision, quoted=True)
+
+    def _with_reasons(self, judgement: Judgement, found: list[Reason]) -> Judgement:
+        if not found or judgement is UNSCORABLE or (judgement is _EMPTY and "blocklist" not in found):
+            return judgement
+        decision, reasons = judgement.decision, [reason for reason in judgement.reasons if reason != "empty"]
+        if "blocklist" in found:
+            decision, reasons = "flag", [reason for reason in reasons if reason != "borderline"]
+        elif "unsupported_language" in found and decision == "allow":
             decision = self.rules.policy.unsupported_language
-        return Judgement(decision, label, reasons, scores, members)
+        return judgement._replace(decision=decision, reasons=[*reasons, *found])

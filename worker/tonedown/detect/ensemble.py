@@ -3,15 +3,24 @@
 import asyncio
 from collections.abc import Sequence
 from pathlib import Path
+from typing import Any
 
 from tonedown.contract.digest import digest, source_digest
-from tonedown.contract.models import Model, Models, member_names
-from tonedown.detect.scores import MemberScores, class_scores
+from tonedown.contract.models import Member, Models, member_names
+from tonedown.detect.scores import WindowScores, averaged, categories_of
 from tonedown.text.language import Language
+
+_Answers = dict[str, list[Any]]
+
+
+def sureness(answer: Sequence[Any]) -> float:
+    """That a text is harmless. Self-harm and spam are neutral to the softmax, so every category has its say."""
+    neutral: float = answer[0]
+    return min(neutral, 1 - max(categories_of(answer).values(), default=0.0))
 
 
 class Ensemble:
-    """With `cascade`, the first member answers alone wherever its neutral score reaches that figure."""
+    """With `cascade`, the first member answers alone wherever it is that sure that a text is harmless."""
 
     def __init__(self, models: Models, language: Language, cascade: float | None = None) -> None:
         self._models, self._cascade = models, cascade
@@ -19,21 +28,20 @@ class Ensemble:
         members = [(model, models.versions[model]) for model in self._names]
         self.version = digest(members, language.version, source_digest(Path(__file__).parent), cascade)
 
-    async def score(self, windows: Sequence[str]) -> list[MemberScores | None]:
+    async def score(self, windows: Sequence[str]) -> list[WindowScores | None]:
+        return [averaged(answers) if answers else None for answers in await self.answers(windows)]
+
+    async def answers(self, windows: Sequence[str]) -> list[_Answers | None]:
         first, *others = self._names
         if self._cascade is None or not others:
             return await self._run(list(self._names), windows)
-        found = await self._run([first], windows)
-        name = self._names[first]
-        unsure = {i: scores for i, scores in enumerate(found) if scores and scores[name]["neutral"] < self._cascade}
+        found, name = await self._run([first], windows), self._names[first]
+        unsure = {i: answers for i, answers in enumerate(found) if answers and sureness(answers[name]) < self._cascade}
         for index, more in zip(unsure, await self._run(others, [windows[index] for index in unsure]), strict=True):
             found[index] = more and unsure[index] | more
         return found
 
-    async def _run(self, models: list[Model[list[float]]], windows: Sequence[str]) -> list[MemberScores | None]:
+    async def _run(self, models: list[Member], windows: Sequence[str]) -> list[_Answers | None]:
         columns = await asyncio.gather(*(self._models.run(model, windows) for model in models))
         names = [self._names[model] for model in models]
-        return [
-            None if None in rows else {name: class_scores(*row) for name, row in zip(names, rows, strict=True)}
-            for rows in zip(*columns, strict=True)
-        ]
+        return [None if None in rows else dict(zip(names, rows, strict=True)) for rows in zip(*columns, strict=True)]

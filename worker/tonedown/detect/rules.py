@@ -1,10 +1,9 @@
-"""A policy put to work in a language: its terms, and the way from scores to a label."""
+"""A policy put to work in a language: its terms, as they are after cleaning."""
 
+from collections.abc import Sequence
 from pathlib import Path
 
-from tonedown.contract.categories import Label
 from tonedown.contract.errors import Fatal
-from tonedown.contract.messages import ClassScores
 from tonedown.contract.policy import Policy
 from tonedown.text.language import Language
 from tonedown.text.terms import Terms
@@ -30,15 +29,14 @@ class Rules:
         except ValueError as error:
             raise Fatal(f"{path}: {error}") from None
 
-    def label(self, scores: ClassScores) -> Label:
-        if scores["hate"] >= self.policy.thresholds.hate:
-            return "hate"
-        return "offensive" if scores["offensive"] + scores["hate"] >= self.policy.thresholds.offensive else "neutral"
+    def without_allowed(self, cleaned: str) -> str:
+        """An allowed term is hidden and the rest is scored, so that adding one to a post excuses nothing else."""
+        edges = [0, *(edge for span in self.allowed.find(cleaned) for edge in span), len(cleaned)]
+        return self.language.stand_in.join(cleaned[a:b] for a, b in zip(edges[::2], edges[1::2], strict=True))
 
-    def into_band(self, scores: ClassScores) -> float:
-        """How far the scores reach into the review band of a label that flags. Negative if they fall short."""
-        margins = {
-            "hate": scores["hate"] - self.policy.thresholds.hate,
-            "offensive": scores["offensive"] + scores["hate"] - self.policy.thresholds.offensive,
-        }
-        return max((margins[label] + self.policy.review_band for label in self.policy.flag), default=-1.0)
+    def blocks(self, text: str, read: Sequence[str]) -> bool:
+        """Whether a block term is in what the members read, or in a tag or a mention, which they do not."""
+        if not self.policy.block:
+            return False
+        unread = {self.language.clean(form) for form in {text, text.replace("@", " ")} if "@" in text or "<" in text}
+        return any(self.blocked.find(part) for part in [*read, *map(self.without_allowed, unread)])

@@ -4,7 +4,7 @@ from collections.abc import Awaitable, Callable, Sequence
 from typing import TypeVar
 
 from tonedown.contract import metrics
-from tonedown.detect.scores import MemberScores, Scorer
+from tonedown.detect.scores import Scorer, WindowScores
 
 _Value = TypeVar("_Value")
 
@@ -31,9 +31,9 @@ class CachedScorer:
     def __init__(self, scorer: Scorer, cache: Cache) -> None:
         self._scorer, self._cache, self.version = scorer, cache, scorer.version
 
-    async def score(self, windows: Sequence[str]) -> list[MemberScores | None]:
+    async def score(self, windows: Sequence[str]) -> list[WindowScores | None]:
         return await self._cache.through("score", self.version, windows, self._compute)
 
-    async def _compute(self, windows: list[str]) -> list[MemberScores | None]:
+    async def _compute(self, windows: list[str]) -> list[WindowScores | None]:
         with metrics.STAGE.labels("members").time():
             return await self._scorer.score(windows)

@@ -26,6 +26,9 @@ def verdict(record: Record, post_id: str, judgement: Judgement, model: str, poli
         "reasons": judgement.reasons,
         "scores": judgement.scores,
         "members": judgement.members,
+        "categories": judgement.categories,
+        "triggered": judgement.triggered,
+        "quoted": judgement.quoted,
         "model": model,
         "policy": policy,
     }

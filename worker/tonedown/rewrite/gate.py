@@ -16,7 +16,8 @@ _LEAST_NEUTRAL = 0.8  # a sentence that only just escapes the flag usually keeps
 def _allowed(judgement: Judgement) -> bool:
     """A sentence of slang may look foreign, which is for the whole post to decide."""
     clear = judgement.scores is not None and judgement.scores["neutral"] >= _LEAST_NEUTRAL
-    return clear and judgement.label == "neutral" and not {"borderline", "blocklist"}.intersection(judgement.reasons)
+    held = {"hate", "offensive", "borderline", "blocklist"}.intersection(judgement.reasons)
+    return clear and not held and not harm.beyond_wording(judgement.triggered)
 
 
 class Checked(NamedTuple):
@@ -33,8 +34,9 @@ class Gate:
         self._cosines: dict[str, float | None] = {}
 
     async def judge(self, texts: Sequence[str]) -> list[Judgement]:
+        """By the writer's own words, which are all that a rewrite may change."""
         new = [text for text in texts if text not in self._judged]
-        self._judged |= zip(new, await self._detector.judge(new), strict=True)
+        self._judged |= zip(new, await self._detector.judge(new, own_words=True), strict=True)
         return [self._judged[text] for text in texts]
 
     async def similarity(self, pairs: Sequence[tuple[str, str]]) -> list[float]:

@@ -2,13 +2,19 @@
 
 from collections.abc import Sequence
 
-from tonedown.contract.messages import ClassScores
+from tonedown.contract.messages import ClassScores, RefusedFor
 from tonedown.rewrite.sentences import Sentence
 from tonedown.text.language import Language
 
 _HATE_ABOUT_GROUP = 0.15  # a hate score that is too high for a text which names a group
 _HATE_WITH_CONTEMPT = 0.25  # for one with a rude name for a class of people, or with sexual talk
 _HATE_ALONE = 0.5
+_BEYOND_WORDING: tuple[RefusedFor, ...] = ("self_harm", "threat", "sexual")
+
+
+def beyond_wording(triggered: Sequence[str]) -> RefusedFor | None:
+    """A category that politer words would only disguise."""
+    return next((name for name in _BEYOND_WORDING if name in triggered), None)
 
 
 def only_abuse(sentence: Sentence) -> bool:

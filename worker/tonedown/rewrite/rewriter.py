@@ -7,7 +7,7 @@ from pathlib import Path
 
 from tonedown.contract.digest import digest, source_digest
 from tonedown.contract.errors import TryAgain
-from tonedown.contract.messages import Edit, Outcome, Refusal, Span
+from tonedown.contract.messages import Edit, Outcome, Refusal, RefusedFor, Span
 from tonedown.contract.models import Models
 from tonedown.contract.settings import Settings
 from tonedown.detect.detector import Detector, Judgement
@@ -16,14 +16,16 @@ from tonedown.rewrite.gate import LEAST_SIMILARITY, Gate
 from tonedown.rewrite.search import Attempt, search
 from tonedown.rewrite.sentences import Sentence, split
 from tonedown.text.language import Language
+from tonedown.text.markup import Page
 
 _MOST_SPANS = 200
 
 
-def _refused(reason: Refusal, spans: list[Span]) -> Outcome:
+def _refused(reason: Refusal, spans: list[Span], refused_for: RefusedFor | None = None) -> Outcome:
     return {
         "status": "no_safe_rewrite",
         "reason": reason,
+        "refused_for": refused_for,
         "suggestion": None,
         "edits": [],
         "spans": spans[:_MOST_SPANS],
@@ -34,15 +36,17 @@ def _refused(reason: Refusal, spans: list[Span]) -> Outcome:
 
 
 class _Post:
-    def __init__(self, text: str, language: Language) -> None:
-        self.text, self.language, self.places = text, language, split(text, language)
-        self.sentences = [Sentence(text[start:end], language) for start, end in self.places]
+    def __init__(self, page: Page, language: Language) -> None:
+        self.text, self.quoted, self.language = page.text, page.quoted, language
+        self.places = split(page.text, language, page)
+        self.sentences = [Sentence(page.text[start:end], language) for start, end in self.places]
         self.refusal: Refusal | None = None
+        self.refused_for: RefusedFor | None = None
         self.attempts: dict[int, Attempt] = {}
         self.dropped: set[int] = set()
 
-    def plan(self, whole: Judgement, parts: Sequence[Judgement]) -> None:
-        """Choose the sentences to change, or refuse."""
+    def plan(self, whole: Judgement, parts: Sequence[Judgement], triggered: Sequence[str]) -> None:
+        """Choose the sentences to change, or refuse. `triggered` is the verdict's."""
         for sentence, judgement in zip(self.sentences, parts, strict=True):
             if judgement.decision == "flag":
                 sentence.suspect_most()
@@ -52,8 +56,11 @@ class _Post:
         others = [s for index, s in enumerate(self.sentences) if index not in self.dropped and s.words]
         judged = [(self.sentences, whole), *(([s], part) for s, part in zip(self.sentences, parts, strict=True))]
         hate = any(j.scores and harm.hateful(sentences, j.scores, self.language) for sentences, j in judged)
-        if hate or any(map(harm.threatens, self.sentences)) or not any(w.spoken for s in others for w in s.words):
-            self.refusal = "message_is_the_harm"
+        self.refused_for = harm.beyond_wording([*triggered, *whole.triggered])
+        if not self.refused_for and (hate or any(map(harm.threatens, self.sentences))):
+            self.refused_for = "hate" if hate else "threat"
+        if self.refused_for or not any(word.spoken for sentence in others for word in sentence.words):
+            self.refusal, self.refused_for = "message_is_the_harm", self.refused_for or "abuse"
         elif any(part.decision == "flag" and not s.offending for s, part in zip(self.sentences, parts, strict=True)):
             self.refusal = "still_flagged"
         else:
@@ -81,6 +88,9 @@ class _Post:
                 edits += diff.edits_between(attempt.original.text, attempt.text, start)
         return edits
 
+    def touches_quoted(self, place: Edit | Span) -> bool:
+        return any(start < place["end"] and place["start"] < end for start, end in self.quoted)
+
     def spans(self) -> list[Span]:
         spans: list[Span] = []
         for (offset, _), sentence in zip(self.places, self.sentences, strict=True):
@@ -91,7 +101,7 @@ class _Post:
                     spans[-1] |= {"end": offset + word.end, "score": max(spans[-1]["score"], word.score)}
                 else:
                     spans.append({"start": offset + word.start, "end": offset + word.end, "score": word.score})
-        return spans
+        return [span for span in spans if not self.touches_quoted(span)]
 
 
 class Rewriter:
@@ -119,16 +129,18 @@ class Rewriter:
         deadline = time.monotonic() + self._settings.rewrite_timeout
         gate = Gate(self.detector, self._models)
         posts = [
-            _Post(text, self.detector.language)
+            _Post(self.detector.page(text), self.detector.language)
             for text in dict.fromkeys(texts)
             if len(text) <= self._settings.rewrite_max_chars
         ]
         sentences = [sentence for post in posts for sentence in post.sentences]
         await gate.mark(sentences)
         await gate.judge([item.text for items in (posts, sentences) for item in items])
+        quoting = [post.text for post in posts if post.quoted]
+        verdicts = dict(zip(quoting, await self.detector.judge(quoting), strict=True))
         for post in posts:
             whole, *parts = await gate.judge([post.text, *(sentence.text for sentence in post.sentences)])
-            post.plan(whole, parts)
+            post.plan(whole, parts, verdicts.get(post.text, whole).triggered)
         attempts = [attempt for post in posts for attempt in post.attempts.values()]
         await search(attempts, self._strategies, gate, self._models, deadline)
         outcomes = await self._outcomes(posts, gate)
@@ -139,21 +151,23 @@ class Rewriter:
         for post in posts:
             refusals = [attempt.refusal for attempt in post.attempts.values() if attempt.refusal]
             post.refusal = post.refusal or next(iter(sorted(refusals, key=lambda r: r != "message_is_the_harm")), None)
-        outcomes = {post.text: _refused(post.refusal, post.spans()) for post in posts if post.refusal}
+        outcomes = {post.text: _refused(post.refusal, post.spans(), post.refused_for) for post in posts if post.refusal}
         edits = {post: post.edits() for post in posts if not post.refusal}
         pairs = [(post.text, diff.apply(post.text, changes)) for post, changes in edits.items()]
         judgements, cosines = await gate.judge([new for _, new in pairs]), await gate.similarity(pairs)
         for post, (_, new), judgement, cosine in zip(edits, pairs, judgements, cosines, strict=True):
             used = {attempt.strategy for attempt in post.attempts.values()}
             tried = [name for name in self._strategies if name in used] or [next(iter(self._strategies))]
-            if new == post.text or judgement.label != "neutral" or judgement.decision != "allow":
+            held = judgement.label != "neutral" or judgement.decision != "allow"
+            if new == post.text or held or harm.beyond_wording(judgement.triggered):
                 outcomes[post.text] = _refused("still_flagged", post.spans())
-            elif cosine < LEAST_SIMILARITY:
+            elif cosine < LEAST_SIMILARITY or any(map(post.touches_quoted, edits[post])):
                 outcomes[post.text] = _refused("meaning_lost", post.spans())
             else:
                 outcomes[post.text] = {
                     "status": "suggested",
                     "reason": None,
+                    "refused_for": None,
                     "suggestion": new,
                     "edits": edits[post],
                     "spans": post.spans()[:_MOST_SPANS],

@@ -13,6 +13,7 @@ from tonedown.rewrite.tags import WORD, Tag
 from tonedown.text.characters import EMOJI_RUN
 from tonedown.text.clean import LINK, MENTION
 from tonedown.text.language import Language
+from tonedown.text.markup import Page, quotations
 
 _LONGEST = 300
 _INLINE_CODE = regex.compile(r"`[^`\n]++`")
@@ -29,7 +30,7 @@ class Word:
     start: int
     end: int
     plain: str  # cleaned, in lower case
-    protected: bool  # a link, a mention, an emoji or code
+    protected: bool  # a link, a mention, an emoji, code or part of a quotation
     parts: list[int]  # its tags; a hashtag or an emoji is cleaned into several words
     tag: Tag = _UNTAGGED
     score: float = 0.0
@@ -58,8 +59,13 @@ def _pieces(text: str, start: int, end: int) -> Iterator[tuple[int, int]]:
     yield start, end
 
 
-def split(text: str, language: Language) -> list[tuple[int, int]]:
-    """Where each sentence starts and ends. White space and fenced code belong to none."""
+def split(text: str, language: Language, page: Page | None = None) -> list[tuple[int, int]]:
+    """Where each sentence starts and ends. White space and a page's blocks belong to none, and no quotation is cut."""
+    masked = list(text)
+    for spans, filler in ((page.inline, "x"), (page.blocks, "\n")) if page else ():
+        for start, end in spans:
+            masked[start:end] = filler * (end - start)
+    text = "".join(masked)
     breaks = _breaks(language.grammar.abbreviation).finditer(text)
     edges = [0, *(edge for found in breaks for edge in found.span()), len(text)]
     pieces = (piece for start, end in zip(edges[::2], edges[1::2], strict=True) for piece in _pieces(text, start, end))
@@ -73,6 +79,7 @@ class Sentence:
         self.text, self.cleaned, self.end_tag = text, cleaned.text, _UNTAGGED
         self._places = [found.span() for found in WORD.finditer(cleaned.text)]
         fixed = [found.span() for pattern in (LINK, EMOJI_RUN, _INLINE_CODE) for found in pattern.finditer(text)]
+        fixed += quotations(text)
         mentions = {found.start() for found in MENTION.finditer(text)}
         self.words: list[Word] = []
         for index, place in enumerate(self._places):

@@ -10,9 +10,9 @@ import transformers
 from huggingface_hub.utils.tqdm import enable_progress_bars
 from transformers import AutoConfig, AutoModelForSequenceClassification, AutoTokenizer
 
-from tonedown.contract.categories import CLASSES
+from tonedown.contract.categories import CATEGORIES, CLASSES
 from tonedown.contract.errors import Fatal
-from tonedown.serving.members import LABELS_FILE, Member, Weights
+from tonedown.serving.members import HEAD, LABELS_FILE, Member, Weights, outputs_of
 
 
 def pretrained(auto: Any, model: str, revision: str | None, **options: Any) -> Any:
@@ -40,21 +40,35 @@ def _merged(auto: Any, weights: Weights, **options: Any) -> Any:
     return model
 
 
+def _meanings(member: Member, names: list[str], multi_label: bool) -> dict[str, list[str | None]]:
+    """The class and the category to which each output adds. A head adds to no class."""
+    mapped = {name: name for name in CLASSES} | {name.lower(): meaning for name, meaning in member.labels.items()}
+    meant = [mapped.get(name.lower()) for name in names]
+    heads = [name.removeprefix(HEAD) if name.startswith(HEAD) else None for name in names]
+    unknown = {name.lower() for name in member.labels} - {name.lower() for name in names}
+    if unknown or not any(meant) or not (multi_label or all(a or b for a, b in zip(meant, heads, strict=True))):
+        raise Fatal(f"{member.name}: `labels` must map the model's labels, which are {', '.join(names)}")
+    classes = [(CATEGORIES[name].label or "neutral") if name in CATEGORIES else name for name in meant]
+    named = [
+        head or (name if name in CATEGORIES and name not in heads else None)
+        for head, name in zip(heads, meant, strict=True)
+    ]
+    if "insult" not in named:
+        named = ["insult" if name == "offensive" else category for name, category in zip(meant, named, strict=True)]
+    return {"classes": classes, "categories": named}
+
+
 def classifier(member: Member) -> tuple[Any, dict[str, Any]]:
     """The member's model, and how to read its logits."""
-    our_head = {"id2label": dict(enumerate(CLASSES))} if member.adapter and not member.labels else {}
+    our_head = {"id2label": dict(enumerate(outputs_of(member.adapter)))} if member.adapter and not member.labels else {}
     config = pretrained(AutoConfig, member.model, member.revision, **our_head)
     names = [config.id2label[index] for index in range(config.num_labels)]
     multi_label = config.problem_type == "multi_label_classification" or len(names) == 1
-    mapped = {name: name for name in CLASSES} | {name.lower(): label for name, label in member.labels.items()}
-    classes = [mapped.get(name.lower()) for name in names]
-    unknown = {name.lower() for name in member.labels} - {name.lower() for name in names}
-    if unknown or not any(classes) or (None in classes and not multi_label):
-        raise Fatal(f"{member.name}: `labels` must map the model's labels, which are {', '.join(names)}")
+    meanings = _meanings(member, names, multi_label)
     if len(member.bias) not in (0, len(names)):
         raise Fatal(f"{member.name}: `bias` needs {len(names)} numbers, one for each of the model's labels")
     bias = member.bias or [0.0] * len(names)
-    options = {"classes": classes, "multi_label": multi_label, "temperature": member.temperature, "bias": bias}
+    options = {**meanings, "multi_label": multi_label, "temperature": member.temperature, "bias": bias}
     return _merged(AutoModelForSequenceClassification, member, config=config), options
 
 

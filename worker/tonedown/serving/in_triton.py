@@ -11,6 +11,8 @@ import numpy
 import orjson
 import triton_python_backend_utils as triton
 
+from tonedown.contract.categories import CLASSES
+from tonedown.contract.models import WITH_CATEGORIES
 from tonedown.serving.load import load_engine
 
 
@@ -28,9 +30,12 @@ class HostedEngine:
             results = iter(self._engine.run([text.decode(errors="replace") for column in columns for text in column]))
         except Exception as error:  # its message may quote a post
             return [triton.InferenceResponse([], triton.TritonError(type(error).__name__)) for _ in requests]
-        return [self._response([next(results) for _ in column]) for column in columns]
+        asked = zip(requests, columns, strict=True)
+        return [self._response(request, [next(results) for _ in column]) for request, column in asked]
 
-    def _response(self, results: list[Any]) -> Any:
+    def _response(self, request: Any, results: list[Any]) -> Any:
+        if self._engine.options["kind"] == "member" and not orjson.loads(request.parameters()).get(WITH_CATEGORIES):
+            results = [result and result[: len(CLASSES)] for result in results]
         documents = numpy.array([[orjson.dumps(result)] for result in results], dtype=object)
         versions = numpy.full((len(results), 1), self._version, dtype=numpy.int64)
         return triton.InferenceResponse([triton.Tensor("RESULT", documents), triton.Tensor("VERSION", versions)])

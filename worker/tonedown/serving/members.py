@@ -2,12 +2,12 @@
 
 import json
 from pathlib import Path
-from typing import Literal, Self
+from typing import Annotated, Literal, Self
 
-from pydantic import BaseModel, ConfigDict, Field, model_validator
+from pydantic import AfterValidator, BaseModel, ConfigDict, Field, model_validator
 
 from tonedown.contract import toml_file
-from tonedown.contract.categories import CLASSES, Label
+from tonedown.contract.categories import CATEGORIES, CLASSES
 
 WEIGHTS = Path(__file__).parents[1] / "weights"
 FILE_NAME = "members.toml"
@@ -26,9 +26,15 @@ class Weights(BaseModel):
     adapter: Path | None = None
 
 
+def _meaning(name: str) -> str:
+    if name not in CLASSES and name not in CATEGORIES:
+        raise ValueError(f"must be a class or a category: {', '.join(dict.fromkeys([*CLASSES, *CATEGORIES]))}")
+    return name
+
+
 class Member(Weights):
     name: str = Field(pattern=r"^[A-Za-z0-9_.-]{1,64}$")
-    labels: dict[str, Label] = {}
+    labels: dict[str, Annotated[str, AfterValidator(_meaning)]] = {}
     temperature: float = Field(1.0, gt=0)
     bias: list[float] = []
 
@@ -50,6 +56,10 @@ def outputs_of(adapter: Path) -> list[str]:
     """A member's adapter that names none has the softmax alone."""
     path = adapter / LABELS_FILE
     return json.loads(path.read_bytes()) if path.exists() else list(CLASSES)
+
+
+def heads_of(adapter: Path) -> list[str]:
+    return [name.removeprefix(HEAD) for name in outputs_of(adapter) if name.startswith(HEAD)]
 
 
 def read(path: Path | None) -> MembersFile:

@@ -27,6 +27,8 @@ async def classify(records: Sequence[Record], pipeline: Pipeline, models: Models
                 outputs.first.append(reply(record, settings.flagged_topic, orjson.dumps(flagged)))
             outputs.then.append(reply(record, settings.moderated_topic, orjson.dumps(verdict)))
             outputs.counts[metrics.VERDICTS, verdict["decision"]] += 1
+            for category in verdict["triggered"]:
+                outputs.counts[metrics.TRIGGERED, category] += 1
         elif record.value is None:
             outputs.first.append(reply(record, settings.flagged_topic, None))
             outputs.then.append(reply(record, settings.moderated_topic, None))

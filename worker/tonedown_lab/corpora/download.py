@@ -74,7 +74,7 @@ _CONVERT: dict[str, Callable[[Path], None]] = {"measuring_hate_speech": _comment
 def fetch(names: Iterable[str], data: Path) -> Path:
     """Download into `data` those that it lacks. A corpus's folder appears only once it is whole."""
     data.mkdir(parents=True, exist_ok=True)
-    for name in (name for name in names if not (data / name).exists()):
+    for name in (name for name in names if name in HOMES and not (data / name).exists()):
         print(f"Fetching the corpus {name}", file=sys.stderr)
         with tempfile.TemporaryDirectory(dir=data) as scratch:
             (draft := Path(scratch, name)).mkdir()

@@ -37,6 +37,16 @@ class Example:
             implied["hate"] = float(self.classes == HATE)
         return implied | dict(self.categories)
 
+    @property
+    def harmful(self) -> bool:
+        """Surely, in any way."""
+        return "neutral" not in self.classes or any(value > DOUBTFUL for value in self.categories.values())
+
+    @property
+    def harmless(self) -> bool:
+        """Surely, as far as anyone was asked."""
+        return self.classes == NEUTRAL and not any(self.categories.values())
+
 
 def classes_of(categories: Mapping[str, float]) -> frozenset[str]:
     """The classes that these categories allow."""

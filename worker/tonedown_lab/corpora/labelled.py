@@ -6,12 +6,13 @@ from pathlib import Path
 
 import orjson
 
+from tonedown.contract.categories import CATEGORIES
 from tonedown.contract.errors import BadRecord, Fatal
 from tonedown.contract.settings import Settings
 from tonedown.english import ENGLISH
 from tonedown.formats import files
 from tonedown.formats.posts import PostReader
-from tonedown_lab.corpora.example import ABUSIVE, HATE, NEUTRAL, NOT_HATE, OFFENSIVE, Example, split_by_hash
+from tonedown_lab.corpora.example import ABUSIVE, HATE, NEUTRAL, NOT_HATE, OFFENSIVE, Example, classes_of, split_by_hash
 
 MEANINGS = {"neutral": NEUTRAL, "offensive": OFFENSIVE, "hate": HATE, "abusive": ABUSIVE, "not_hate": NOT_HATE}
 _SYNONYMS = {
@@ -20,11 +21,13 @@ _SYNONYMS = {
     "abusive": "1 true yes toxic flag",
     "not_hate": "nohate nonhate nonhateful nothateful",
 }
+_ANSWERS = dict.fromkeys(["1", "true", "yes", "y", "x"], "1") | dict.fromkeys(["0", "false", "no", "n"], "0")
 _MOST_ROWS = 2_000_000
 
 
 def _plain(label: object) -> str:
-    return re.sub(r"[\s_-]|(?<=\d)[.,]0+$", "", str(label).strip().casefold())
+    """A minus sign in front stays: -1 is not 1."""
+    return re.sub(r"[\s_]|(?<=.)-|(?<=\d)[.,]0+$", "", str(label).strip().casefold())
 
 
 def _vocabulary(mapped: Sequence[str]) -> dict[str, frozenset[str]]:
@@ -37,8 +40,23 @@ def _vocabulary(mapped: Sequence[str]) -> dict[str, frozenset[str]]:
     return known | {word: MEANINGS[name] for name, words in _SYNONYMS.items() for word in words.split()} | given
 
 
+def _categories(fields: dict[str, object], place: str) -> dict[str, float]:
+    """From the columns that are named for one. An empty cell leaves it unknown."""
+    found, columns = {}, {_plain(name): name for name in CATEGORIES}
+    for heading, cell in fields.items():
+        if (name := columns.get(_plain(heading))) and cell is not None and (answer := _plain(cell)):
+            share = answer.replace(",", ".") if re.fullmatch(r"0?[.,]\d+", answer) else _ANSWERS.get(answer)
+            if share is None:
+                raise Fatal(f'{place}: "{answer[:20]}" under "{heading}" is not yes, no or a share from 0 to 1')
+            found[name] = float(share)
+    return found
+
+
 def read(path: Path, settings: Settings, column: str = "label", mapped: Sequence[str] = ()) -> list[Example]:
-    """A `group` column is kept for the report. A tenth of the texts, by hash, are the dev split."""
+    """A row needs a label, or an answer for a category. A `group` column is kept for the report.
+
+    A tenth of the texts, by hash, are the dev split.
+    """
     reader, vocabulary = PostReader(files.for_rows(settings)), _vocabulary(mapped)
     examples = []
     for row in files.read(path, [settings.text_field, column], "csv" if path.suffix.lower() == ".txt" else None):
@@ -48,15 +66,17 @@ def read(path: Path, settings: Settings, column: str = "label", mapped: Sequence
         except BadRecord as error:
             raise Fatal(f"{place}: {error}") from None
         fields = {name.lower(): value for name, value in orjson.loads(row.value or b"").items()}
-        if fields.get(column.lower()) in (None, ""):
+        given = fields.pop(column.lower(), None)
+        label, categories = "" if given is None else _plain(given), _categories(fields, place)
+        if not label and not categories:
             raise Fatal(f'{place}: nothing under "{column}"; fill it in, or name the column with --label-column')
-        if not (classes := vocabulary.get(label := _plain(fields[column.lower()]))):
+        if not (classes := vocabulary.get(label) if label else classes_of(categories)):
             raise Fatal(f'{place}: the label "{label[:20]}" is not one of {", ".join(MEANINGS)}; map it with --label')
         if row.offset == _MOST_ROWS:
             raise Fatal(f"{path} has more than {_MOST_ROWS} rows")
         if ENGLISH.clean(text):
-            split = "dev" if split_by_hash(text) == "dev" else "train"
-            examples.append(Example(text, classes, split, path.name, group=str(fields.get("group") or "")))
+            split, group = "dev" if split_by_hash(text) == "dev" else "train", str(fields.get("group") or "")
+            examples.append(Example(text, classes, split, path.name, group=group, categories=categories))
     if not examples:
         raise Fatal(f"{path} holds no labelled text")
     return examples

@@ -3,8 +3,9 @@
 import csv
 import json
 import re
+import sys
 import tarfile
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 
 from tonedown.contract.errors import Fatal
@@ -135,3 +136,12 @@ def load(name: str, data: Path) -> list[Example]:
         return list(ALL[name](data / name))
     except FileNotFoundError as error:
         raise Fatal(f"the corpus {name} needs the file {error.filename}") from None
+
+
+def at_hand(names: Iterable[str], data: Path) -> Iterator[str]:
+    """Leaves out, and names, an organic corpus that `data` lacks: the user has to get most of those by hand."""
+    for name in names:
+        if (data / name).exists() or name not in organic.LOADERS | organic.UNSEEN:
+            yield name
+        else:
+            print(f"Leaving out the corpus {name}, which is not in {data}: see docs/training.md", file=sys.stderr)

@@ -7,14 +7,23 @@ from pathlib import Path
 from tonedown.contract.errors import Fatal
 from tonedown.contract.settings import Settings
 from tonedown.serving.offline import Offline
-from tonedown_lab.corpora import download, loaders
+from tonedown_lab.corpora import download, loaders, model_made, organic
 from tonedown_lab.corpora.example import Example
-from tonedown_lab.evaluation import report, rewrites, thresholds, verdicts
+from tonedown_lab.evaluation import harms, report, rewrites, thresholds, verdicts
 from tonedown_lab.evaluation.scoring import Scored, Tables
 
-_CORPORA = [name for name in loaders.LOADERS | loaders.UNSEEN if name != "toxic_spans"]  # its labels are of words
+_CORPORA = [name for name in loaders.ALL if name not in ("toxic_spans", "cssrs")]  # labels of words, and of writers
+_LABELLED = [*loaders.LOADERS, *organic.LOADERS]
 _DISGUISED = ("dynahate", "measuring_hate_speech", "paradetox")
-_STUDIES = {"disguises": _DISGUISED, "thresholds": thresholds.CORPORA, "rewrites": rewrites.CORPORA}
+# Each with the corpora that it reads.
+_STUDIES: dict[str, Sequence[str]] = {
+    "guide": _LABELLED,
+    "written": (),
+    "agreement": _LABELLED,
+    "disguises": _DISGUISED,
+    "thresholds": _LABELLED,
+    "rewrites": rewrites.CORPORA,
+}
 
 
 @dataclass(frozen=True)
@@ -26,6 +35,7 @@ class Options:
     judge: str
     language_model: str
     report: Path
+    peer: str | None
 
 
 def evaluate(
@@ -41,19 +51,38 @@ def evaluate(
     needed = [corpus for name in names if name not in paths for corpus in _STUDIES.get(name, [name])]
     data = options.data or download.fetch(needed, settings.cache_dir / "corpora")
 
-    def load(name: str, split: str = options.split) -> list[Example]:
-        examples = files.get(name) or [example for example in loaders.load(name, data) if example.split == split]
+    def limited(examples: list[Example]) -> list[Example]:
         return examples[:: -(-len(examples) // options.limit)] if options.limit and examples else examples
 
-    loaded = {name: load(name) for name in names if name not in _STUDIES}
-    detector = Offline(settings, rewrites=False).detector
-    scored = [Scored(name, examples, detector) for name, examples in loaded.items()]
-    tables = {title: rows for one in scored for title, rows in verdicts.tables(one, options.precision).items() if rows}
-    tables |= verdicts.summary(scored)
+    def load(name: str, split: str = options.split) -> list[Example]:
+        return [example for example in loaders.load(name, data) if example.split == split]
+
+    def by_the_guide(split: str) -> dict[str, list[Example]]:
+        return {name: list(model_made.relabelled(load(name, split))) for name in loaders.at_hand(_LABELLED, data)}
+
+    corpora = [name for name in names if name in _CORPORA]
+    loaded = files | {name: load(name) for name in (loaders.at_hand(corpora, data) if "all" in targets else corpora)}
+    if "guide" in names:
+        loaded |= {f"{name}, model-labelled": found for name, found in by_the_guide(options.split).items() if found}
+    if "written" in names:
+        loaded["model-written"] = [example for example in model_made.written() if example.split == options.split]
+    offline = Offline(settings, rewrites=False)
+    detector, tables = offline.detector, Tables()
+    scored = [Scored(name, limited(examples), detector) for name, examples in loaded.items()]
+    toxicity = harms.peer_scores(options.peer, scored) if options.peer else {}
+    for one in scored:
+        tables |= harms.tables(one, options.precision, options.peer or "", toxicity)
+        tables |= verdicts.tables(one, options.precision)
+    tables = {title: rows for title, rows in tables.items() if rows} | verdicts.summary(scored)
+    if "agreement" in names:
+        tables |= harms.agreement([e for name in loaders.at_hand(_LABELLED, data) for e in loaders.load(name, data)])
     if "disguises" in names:
-        tables |= verdicts.disguises([example for name in _DISGUISED for example in load(name)], detector)
+        tables |= verdicts.disguises([example for name in _DISGUISED for example in limited(load(name))], detector)
     if "thresholds" in names:
-        tables |= thresholds.choose({name: Scored(name, load(name, "dev"), detector) for name in thresholds.CORPORA})
+        dev = [example for found in by_the_guide("dev").values() for example in limited(found)]
+        dev += limited([example for example in model_made.written() if example.split == "dev"])
+        hateful = [Scored(name, limited(load(name, "dev")), detector) for name in thresholds.HATE_CORPORA]
+        tables |= thresholds.choose(Scored("dev", dev, detector), hateful, offline.models)
     if "rewrites" in names:
         tables |= rewrites.evaluate(data, options.split, settings, options.judge, options.language_model, options.limit)
     report.write(options.report, {"model": detector.scorer.version, "policy": detector.rules.version}, tables, scored)

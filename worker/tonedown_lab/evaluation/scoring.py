@@ -9,8 +9,9 @@ from numpy.typing import NDArray
 from tqdm import tqdm
 
 from tonedown.contract.categories import CLASSES
+from tonedown.detect.decide import label_of
 from tonedown.detect.detector import Detector, Judgement
-from tonedown_lab.corpora.example import Example
+from tonedown_lab.corpora.example import DOUBTFUL, Example
 
 ENSEMBLE = "ensemble"
 TASKS = {"hate": ("hate",), "abusive": ("offensive", "hate")}  # two questions, and the classes that mean yes
@@ -54,7 +55,29 @@ class Scored:
             [example for example, _ in known],
             numpy.array([example.classes <= set(yes) for example, _ in known], dtype=bool),
             numpy.array([sum(row[label] for label in CLASSES if label in yes) for row in scores]).clip(0, 1),
-            numpy.array([self.rules.label(row) in yes for row in scores], dtype=bool),
+            numpy.array([label_of(row, self.rules.policy) in yes for row in scores], dtype=bool),
+        )
+
+    def category(self, name: str) -> Task:
+        """On the examples whose label for it is not doubtful."""
+        known = [
+            (e, j) for e, j in self.pairs if e.known.get(name, DOUBTFUL) != DOUBTFUL and name in (j.categories or ())
+        ]
+        return Task(
+            [example for example, _ in known],
+            numpy.array([example.known[name] > DOUBTFUL for example, _ in known], dtype=bool),
+            numpy.array([(judgement.categories or {})[name] for _, judgement in known]),
+            numpy.array([name in judgement.triggered for _, judgement in known], dtype=bool),
+        )
+
+    def held(self) -> Task:
+        """Abuse against harmless posts, where a review counts as much as a flag."""
+        known = [(e, j, j.scores) for e, j in self.pairs if j.scores and (e.harmless or "neutral" not in e.classes)]
+        return Task(
+            [example for example, *_ in known],
+            numpy.array([not example.harmless for example, *_ in known], dtype=bool),
+            numpy.array([1 - scores["neutral"] for *_, scores in known]),
+            numpy.array([judgement.decision != "allow" for _, judgement, _ in known], dtype=bool),
         )
 
     @property

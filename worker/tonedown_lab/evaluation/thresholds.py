@@ -1,63 +1,106 @@
 """Choose the default thresholds, the review band and the cascade's threshold. Give this dev splits only."""
 
-from collections.abc import Mapping
+import asyncio
+from collections.abc import Mapping, Sequence
 
 import numpy
 from sklearn.metrics import f1_score
 
-from tonedown_lab.evaluation.scoring import Bools, Floats, Scored, Tables
+from tonedown.contract.categories import CATEGORIES
+from tonedown.contract.models import Models, member_names
+from tonedown.contract.policy import Policy, Thresholds
+from tonedown.detect.decide import decide
+from tonedown.detect.detector import Judgement
+from tonedown.detect.ensemble import sureness
+from tonedown.english import ENGLISH
+from tonedown.text.windows import windows
+from tonedown_lab.evaluation.scoring import Floats, Scored, Tables, Task
 
-# The members are calibrated on these too.
 # HateXplain and Davidson call most slurs offensive and not hate, and would pull the hate score away from our meaning.
-CORPORA = ("dynahate", "measuring_hate_speech", "hatemoji_build", "paradetox", "goemotions")
-_GRID = numpy.arange(0.05, 0.995, 0.01).round(2)
-_ORDINARY_HATE = 0.016  # the most of GoEmotions that may be called hate
-_ORDINARY_SEEN = 0.08  # the most of it that the review band may bring before a moderator, flags included
-_TOXIC_FLAGGED = 0.95  # the least of ParaDetox that must be flagged
-_CASCADE_LOSS = 0.006  # the most hate recall that the cascade may cost
+HATE_CORPORA = ("dynahate", "measuring_hate_speech", "hatemoji_build")
+EVERYDAY = "goemotions"
+_GRID = [hundredths / 100 for hundredths in range(5, 100)]
+_PRECISION = 0.9  # on a sample with as many harmful posts as others
+_LOWEST = 0.3
+# The most of everyday's harmless posts that may be:
+_TRIGGERED = 0.007  # in any one category
+_LABELLED = 0.02
+_HELD = 0.055  # before a moderator, flags included
+_CASCADE_LOSS = 0.01  # of any category's recall
 
 
-def _column(scored: Scored, label: str, member: int | None = None) -> Floats:
-    rows = (j.scores if member is None else list(j.members.values())[member] for _, j in scored.pairs)
-    return numpy.array([dict(row or {})[label] for row in rows])
+def _precision(task: Task, threshold: float) -> float:
+    right, wrong = ((task.score[side] >= threshold).mean() for side in (task.truth, ~task.truth))
+    return float(right / (right + wrong)) if right else 0.0
 
 
-def choose(dev: Mapping[str, Scored]) -> Tables:
-    tasks = [dev[name].task("hate") for name in CORPORA[:3]]
-    ordinary_hate, ordinary_abusive = _column(dev["goemotions"], "hate"), 1 - _column(dev["goemotions"], "neutral")
+def _lowest(task: Task, everyday: Floats, most: float) -> float:
+    fitting = (
+        t for t in _GRID if t >= _LOWEST and _precision(task, t) >= _PRECISION and (everyday >= t).mean() <= most
+    )
+    return next(fitting, _GRID[-1])
+
+
+def _held(judgements: Sequence[Judgement], policy: Policy) -> float:
+    rulings = [decide(j.scores, j.categories, policy) for j in judgements if j.scores and j.categories]
+    return float(numpy.mean([ruling.decision != "allow" for ruling in rulings]))
+
+
+def _sureness(scored: Scored, models: Models) -> dict[str, float]:
+    """The first member's, in each post's least sure window."""
+    first, found = next(iter(member_names(models.versions))), {}
+    cut = {example.text: windows(ENGLISH.clean(example.text)) for example, _ in scored.pairs}
+    answers = iter(asyncio.run(models.run(first, [window for parts in cut.values() for window in parts])))
+    for text, parts in cut.items():
+        found[text] = min([sureness(answer) if (answer := next(answers)) else 0.0 for _ in parts])
+    return found
+
+
+def choose(organic: Scored, hateful: Sequence[Scored], models: Models) -> Tables:
+    """`organic` has labels for every category, and holds the everyday posts."""
+    everyday = [(e, j) for e, j in organic.pairs if e.corpus == EVERYDAY and e.harmless]
+    rows: list[tuple[str, float, str, float]] = []
+
+    def by_precision(setting: str, task: Task, scores: list[float], most: float) -> float:
+        threshold = _lowest(task, numpy.array(scores), most)
+        rows.append((setting, threshold, "recall", float((task.score[task.truth] >= threshold).mean())))
+        return threshold
 
     def mean_f1(threshold: float) -> float:
-        return float(numpy.mean([f1_score(task.truth, task.score >= threshold, average="macro") for task in tasks]))
+        return float(numpy.mean([f1_score(task.truth, task.score >= threshold, average="macro") for task in of_hate]))
 
-    def caught(hate: float, offensive: float) -> Bools:
-        return (ordinary_hate >= hate) | (ordinary_abusive >= offensive)
-
-    allowed = {float(t): mean_f1(t) for t in _GRID if (ordinary_hate >= t).mean() <= _ORDINARY_HATE} or {1.0: 0.0}
-    hate = max(allowed, key=allowed.__getitem__)
-    toxic = dev["paradetox"].task("abusive")
-    offensive = max((float(t) for t in _GRID if (toxic.score[toxic.truth] >= t).mean() >= _TOXIC_FLAGGED), default=0.5)
-    bands = (width / 100 for width in range(11))
-    band = max((w for w in bands if caught(hate - w, offensive - w).mean() <= _ORDINARY_SEEN), default=0.0)
-
-    def lost(name: str, sure: float) -> float:
-        scored = dev[name]
-        hateful = numpy.array([example.classes == {"hate"} for example, _ in scored.pairs])
-        return float(((_column(scored, "hate") >= hate) & (_column(scored, "neutral", 0) >= sure))[hateful].mean())
-
-    cascade = min(
-        (float(t) for t in _GRID if t > 0.5 and all(lost(n, t) <= _CASCADE_LOSS for n in CORPORA[:2])), default=1.0
-    )
-    rows = [
-        ("hate threshold", hate, "mean macro F1", allowed[hate]),
-        ("offensive threshold", offensive, "ParaDetox flagged", (toxic.score[toxic.truth] >= offensive).mean()),
-        ("review band", band, "GoEmotions flagged or reviewed", caught(hate - band, offensive - band).mean()),
-        (
-            "cascade threshold",
-            cascade,
-            "GoEmotions answered alone",
-            (_column(dev["goemotions"], "neutral", 0) >= cascade).mean(),
-        ),
-    ]
-    return {
-        "chosen on dev splits": [{"setting": a, "value": b, "measure": c, "figure": float(d)} for a, b, c, d in rows]
+    of_hate = [scored.task("hate") for scored in hateful]
+    hate = max(_GRID, key=mean_f1)
+    rows.append(("hate label", hate, "mean macro F1", mean_f1(hate)))
+    abusive = [1 - j.scores["neutral"] for _, j in everyday if j.scores]
+    offensive = by_precision("offensive label", organic.task("abusive"), abusive, _LABELLED)
+    tasks = {name: task for name in CATEGORIES if (task := organic.category(name)).truth.any()}
+    chosen = {
+        name: by_precision(name, task, [(j.categories or {}).get(name, 0) for _, j in everyday], _TRIGGERED)
+        for name, task in tasks.items()
     }
+    bands = {
+        band: _held([judgement for _, judgement in everyday], _as_defaults(hate, offensive, chosen, band))
+        for band in [0.0, *_GRID[:36]]
+    }
+    band = max((width for width, held in bands.items() if held <= _HELD), default=0.0)
+    rows.append(("review band", band, "harmless everyday posts held", bands[band]))
+    sure = _sureness(organic, models)
+
+    def lost(name: str, threshold: float) -> float:
+        alone = numpy.array([sure[example.text] >= threshold for example in tasks[name].examples])
+        return float((alone & (tasks[name].score >= chosen[name]))[tasks[name].truth].mean())
+
+    cascade = next((t for t in _GRID if t > 0.5 and all(lost(name, t) <= _CASCADE_LOSS for name in tasks)), 1.0)
+    alone = float(numpy.mean([sure[example.text] >= cascade for example, _ in everyday]))
+    rows.append(("cascade threshold", cascade, "harmless everyday posts answered alone", alone))
+    return {"chosen on dev splits": [{"setting": a, "value": b, "measure": c, "figure": d} for a, b, c, d in rows]}
+
+
+def _as_defaults(hate: float, offensive: float, chosen: Mapping[str, float], band: float) -> Policy:
+    """As if these were built in: thresholds that a file sets have another meaning."""
+    policy = Policy.model_construct(
+        {"review_band"}, thresholds=Thresholds(hate=hate, offensive=offensive), review_band=band
+    )
+    policy.category_thresholds.update(chosen)
+    return policy

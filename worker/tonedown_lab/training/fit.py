@@ -52,7 +52,7 @@ def with_head(auto: Any, labels: list[str], recipe: Recipe) -> Any:
     return pretrained(auto, recipe.base, recipe.revision, config=config, **options)
 
 
-def with_adapter(model: Any, task: str, start: Path | None = None) -> Any:
+def with_adapter(model: Any, task: str, start: Path | None = None, rank: int = Recipe.rank) -> Any:
     """With a LoRA adapter on every linear layer, ready to train."""
     body = model.base_model.to(loop.dtype())
     for layer in model.modules():
@@ -64,14 +64,14 @@ def with_adapter(model: Any, task: str, start: Path | None = None) -> Any:
         model = PeftModel.from_pretrained(model, str(start), is_trainable=True)
     else:
         targets = r".*\.layer\.\d+\..*(query|key|value|dense|_lin|_proj|lin\d)"
-        model = get_peft_model(model, LoraConfig(task_type=task, r=16, lora_alpha=32, target_modules=targets))
+        model = get_peft_model(model, LoraConfig(task_type=task, r=rank, lora_alpha=2 * rank, target_modules=targets))
     if loop.device() == "cpu" and int8.available():
         use_int8(body)
     return model.to(loop.device()).train()
 
 
 def adapted(auto: Any, task: str, labels: list[str], recipe: Recipe) -> Any:
-    return with_adapter(with_head(auto, labels, recipe), task, recipe.start)
+    return with_adapter(with_head(auto, labels, recipe), task, recipe.start, recipe.rank)
 
 
 def _widened(start: Path, outputs: list[str], folder: Path) -> Path:
@@ -92,7 +92,9 @@ def fit(
     outputs = [*CLASSES, *(HEAD + name for name in heads)]
     with tempfile.TemporaryDirectory() as scratch:
         start = recipe.start and _widened(recipe.start, outputs, Path(scratch))
-        model = with_adapter(with_head(AutoModelForSequenceClassification, outputs, recipe), "SEQ_CLS", start)
+        model = with_adapter(
+            with_head(AutoModelForSequenceClassification, outputs, recipe), "SEQ_CLS", start, recipe.rank
+        )
     tokenizer = pretrained(AutoTokenizer, recipe.base, recipe.revision)
     rng = random.Random(recipe.seed)
     drawn = [_batches(draw(rng), heads, tokenizer, rng) for _ in range(math.ceil(epochs))]

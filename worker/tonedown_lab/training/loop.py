@@ -28,6 +28,7 @@ class Recipe:
     learning_rate: float
     start: Path | None = None  # an adapter to go on from
     seed: int = 0
+    rank: int = 16  # of a new adapter
 
 
 def device() -> str:

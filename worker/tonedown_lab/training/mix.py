@@ -45,7 +45,7 @@ _LEFT_BY_CLEANING = [*TYPOS, *(DISGUISES[name] for name in ("leetspeak", "spaced
 
 def load_all(data: Path) -> list[Example]:
     """Every corpus with repeats removed. HateCheck is read only so that its cases leave the training splits."""
-    public = (example for name in CORPORA for example in loaders.load(name, data))
+    public = (example for name in loaders.at_hand(CORPORA, data) for example in loaders.load(name, data))
     return without_duplicates([*model_made.cases(), *model_made.written(), *sorted(public, key=_unlabelled)])
 
 
@@ -113,3 +113,10 @@ def epoch(train: list[Example], rng: random.Random) -> list[Example]:
     drawn += rng.sample(filled, _FROM_PATTERNS)
     drawn += [_long_post(harmless, harmful, rng) for _ in range(int(_LONG_SHARE * len(drawn)))]
     return [augment(example, rng) for example in drawn]
+
+
+def for_calibration(pool: list[Example]) -> list[Example]:
+    """Dev posts whose labels answer for every category. Organic and written ones weigh alike, as two corpora."""
+    dev = (believed(example) for example in pool if example.split == "dev")
+    full = (example for example in dev if len(example.categories) == len(CATEGORIES))
+    return [e if e.corpus == model_made.WRITTEN else replace(e, corpus="organic") for e in full]

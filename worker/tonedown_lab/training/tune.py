@@ -4,6 +4,7 @@ import random
 import sys
 from pathlib import Path
 
+from tonedown.contract.categories import CATEGORIES
 from tonedown.contract.errors import Fatal
 from tonedown.contract.settings import Settings
 from tonedown.serving import members
@@ -18,10 +19,10 @@ _EPOCHS = 2
 _FEWEST = 20
 
 
-def tune(examples: list[Example], out: Path, settings: Settings, epochs: int | None, rate: float | None) -> None:
+def tune(examples: list[Example], out: Path, settings: Settings, epochs: float | None, rate: float | None) -> None:
     """Writes a folder that TONEDOWN_MEMBERS can name. A member with a label map of its own is carried over as it is."""
-    if len(examples) < _FEWEST or not all(any(name not in e.classes for e in examples) for name in ("neutral", "hate")):
-        raise Fatal(f"training needs at least {_FEWEST} rows, some harmless and some abusive")
+    if len(examples) < _FEWEST or all(e.harmful for e in examples) or not any(e.harmful for e in examples):
+        raise Fatal(f"training needs at least {_FEWEST} rows, some harmless and some harmful")
     file, shipped = members.read(settings.members), members.read(None)
     file.rewrite = {kind: weights for kind, weights in file.rewrite.items() if weights != shipped.rewrite.get(kind)}
     trainable = [member for member in file.member if member.adapter and not member.labels]
@@ -30,6 +31,7 @@ def tune(examples: list[Example], out: Path, settings: Settings, epochs: int | N
     if any(member.adapter == (out / member.name).resolve() for member in trainable):
         raise Fatal(f"{out} holds the members that training starts from: choose another --out")
     train = [example for example in examples if example.split == "train"]
+    taught = [name for name in CATEGORIES if any(example.categories.get(name) for example in train)]
 
     def draw(rng: random.Random) -> list[Example]:
         return [mix.augment(example, rng) for example in train]
@@ -37,8 +39,10 @@ def tune(examples: list[Example], out: Path, settings: Settings, epochs: int | N
     out.mkdir(parents=True, exist_ok=True)
     for member in trainable:
         recipe = Recipe(member.model, member.revision, rate or _LEARNING_RATE, member.adapter)
+        heads = list(dict.fromkeys([*members.heads_of(member.adapter or out), *taught]))
         member.adapter = out / member.name
-        fit(recipe, draw, epochs or _EPOCHS, member.adapter)
+        fit(recipe, draw, epochs or _EPOCHS, member.adapter, heads)
+        member.bias += [0.0] * (len(members.outputs_of(member.adapter)) - len(member.bias))
     dev = [example for example in examples if example.split == "dev"]
     print(f"Calibrating on the {len(dev)} rows that were held out", file=sys.stderr)
     calibrate(file, [member.name for member in trainable], dev, out, settings)

@@ -73,7 +73,8 @@ def scores_by_epoch(
     if not all(study.has((run, epoch)) for epoch in epochs):
         model, options = _opened(member, untrained, tuning)
         tokenizer = convert.pretrained(AutoTokenizer, member.model, member.revision)
-        is_hate = torch.tensor([name == "hate" for name in options["classes"]], device=loop.device())
+        softmax = [index for index, name in enumerate(options["classes"]) if name]
+        is_hate = torch.tensor([name == "hate" for name in options["classes"] if name], device=loop.device())
 
         def encoded(rows: Sequence[Row]) -> Any:
             texts = [f" {ENGLISH.clean(row.text)}" if member.adapter else row.text for row in rows]
@@ -82,7 +83,7 @@ def scores_by_epoch(
         def logits(tokens: list[list[int]]) -> torch.Tensor:
             with torch.autocast(loop.device(), torch.bfloat16, model.base_model.dtype == torch.bfloat16):
                 raw: torch.Tensor = model(**loop.padded(tokens, tokenizer.pad_token_id)).logits.float()
-            return raw / float(options["temperature"]) + raw.new_tensor(options["bias"])
+            return (raw / float(options["temperature"]) + raw.new_tensor(options["bias"]))[:, softmax]
 
         def loss_of(batch: list[tuple[list[int], int]]) -> torch.Tensor:
             allowed = torch.stack([is_hate if label else ~is_hate for _, label in batch])

@@ -1,7 +1,8 @@
-"""A member: texts in, the three classes' calibrated probabilities out."""
+"""A member: texts in; out, the calibrated probabilities of the three classes and of the categories that it knows."""
 
 from collections.abc import Callable, Sequence
 from pathlib import Path
+from typing import Any
 
 import torch
 from torch import Tensor
@@ -13,15 +14,23 @@ from tonedown.serving.engines.engine import Engine
 
 _GPU_PART = 512
 _Logits = Callable[[list[list[int]]], Tensor]
+_OF_A_SOFTMAX = {"hate": "hate", "offensive": "insult"}
 
 
-class Classifier(Engine[list[float]]):
+def _adds_to(outputs: Sequence[str | None], names: Sequence[str]) -> Tensor:
+    return torch.tensor([[float(output == name) for name in names] for output in outputs])
+
+
+class Classifier(Engine[list[Any]]):
     def __init__(self, folder: Path, device: str) -> None:
         super().__init__(folder, device)
         self._logits = self._fast_forward() if encoder.supports(self.config) else self._library_forward()
-        self._adds_to = torch.tensor(
-            [[float(mapped == name) for name in CLASSES] for mapped in self.options["classes"]]
-        )
+        classes = self.options["classes"]
+        # A repository that the first release built names no categories.
+        categories = self.options.get("categories") or [_OF_A_SOFTMAX.get(name) for name in classes]
+        self._known = list(dict.fromkeys(filter(None, categories)))
+        self._to_class, self._to_category = _adds_to(classes, CLASSES), _adds_to(categories, self._known)
+        self._exclusive = torch.tensor([bool(name) and not self.options["multi_label"] for name in classes])
         self._bias = torch.tensor(self.options["bias"])
 
     def _fast_forward(self) -> _Logits:
@@ -48,7 +57,7 @@ class Classifier(Engine[list[float]]):
 
         return logits
 
-    def _run(self, texts: Sequence[str]) -> list[list[float]]:
+    def _run(self, texts: Sequence[str]) -> list[list[Any]]:
         # Nothing is read back until the end, so a GPU works on one part while the next is tokenised.
         order, results, size = [], [], len(texts) if self.device == "cpu" else _GPU_PART
         for start in range(0, len(texts), size):
@@ -59,12 +68,16 @@ class Classifier(Engine[list[float]]):
         logits = torch.cat(results).cpu()[torch.tensor(order).argsort()]
         if not logits.isfinite().all():
             raise ArithmeticError("a score is not a number")
-        return self._to_classes(logits / self.options["temperature"] + self._bias).tolist()
+        classes, categories = self._scores(logits / self.options["temperature"] + self._bias)
+        rows = zip(classes.tolist(), categories.tolist(), strict=True)
+        return [[*scores, dict(zip(self._known, more, strict=True))] for scores, more in rows]
 
-    def _to_classes(self, logits: Tensor) -> Tensor:
+    def _scores(self, logits: Tensor) -> tuple[Tensor, Tensor]:
         if not self.options["multi_label"]:
-            return logits.softmax(dim=1) @ self._adds_to
-        # Independent labels overlap, so each class takes its strongest, and hate counts before offence.
-        _, offensive, hate = (logits.sigmoid()[:, :, None] * self._adds_to).amax(dim=1).T
+            shares = logits.masked_fill(~self._exclusive, -torch.inf).softmax(dim=1)
+            return shares @ self._to_class, shares.where(self._exclusive, logits.sigmoid()) @ self._to_category
+        # Independent labels overlap, so each score takes its strongest, and hate counts before offence.
+        chances = logits.sigmoid()[:, :, None]
+        _, offensive, hate = (chances * self._to_class).amax(dim=1).T
         abusive = torch.maximum(offensive, hate)
-        return torch.stack([1 - abusive, abusive - hate, hate], dim=1)
+        return torch.stack([1 - abusive, abusive - hate, hate], dim=1), (chances * self._to_category).amax(dim=1)
