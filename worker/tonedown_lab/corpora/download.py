@@ -1,50 +1,40 @@
 """Fetch each corpus from its own home, into the layout that the loaders read."""
 
 import csv
+import io
 import json
-import shutil
+import re
 import sys
+import tarfile
 import tempfile
-import urllib.request
+import tomllib
+import zipfile
+import zlib
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable
 from pathlib import Path
 
+import pooch
+
 from tonedown.contract.errors import Fatal
-from tonedown_lab.corpora.example import split_by_hash
+from tonedown_lab.corpora.example import key_of
+from tonedown_lab.corpora.table import rows
+
+HOMES: dict[str, dict[str, dict[str, str]]] = tomllib.loads(Path(__file__).with_name("homes.toml").read_text("utf-8"))
+# The dev and test comments of Röttger et al. 2022, on whose split the shipped weights were trained.
+# One that their train split also holds is left out.
+HELD_OUT = Path(__file__).with_name("measuring_hate_speech_splits.tsv")
+_REMEDY = "try again, or name a folder of corpora with --data"
 
 
-def _github(folder: str, *names: str) -> dict[str, str]:
-    owner, repository, *inside = folder.split("/")
-    return {
-        name: "/".join(["https://raw.githubusercontent.com", owner, repository, "HEAD", *inside, name])
-        for name in names
-    }
+def comment_key(text: str) -> str:
+    """The same for a comment upstream and in Röttger et al.'s copy, which masks mentions and links."""
+    return key_of(re.sub(r"@[\w-]+|http\S*", "@", text))
 
 
-_DYNAHATE = "Dynamically%20Generated%20Hate%20Dataset%20v0.2.3.csv"
-HOMES: dict[str, dict[str, str]] = {
-    "dynahate": {"dynahate.csv": _github("bvidgen/Dynamically-Generated-Hate-Speech-Dataset", _DYNAHATE)[_DYNAHATE]},
-    "measuring_hate_speech": {
-        "rows.parquet": "https://huggingface.co/datasets/ucberkeley-dlab/measuring-hate-speech/resolve/main/"
-        "measuring-hate-speech.parquet"
-    },
-    "hatemoji_build": _github("HannahKirk/Hatemoji/HatemojiBuild", "train.csv", "validation.csv", "test.csv"),
-    "hatexplain": _github("hate-alert/HateXplain/Data", "dataset.json", "post_id_divisions.json"),
-    "davidson": _github("t-davidson/hate-speech-and-offensive-language/data", "labeled_data.csv"),
-    "paradetox": _github("s-nlp/paradetox/paradetox", "paradetox.tsv"),
-    "toxic_spans": _github(
-        "ipavlopoulos/toxic_spans/SemEval2021/data", "tsd_train.csv", "tsd_trial.csv", "tsd_test.csv"
-    ),
-    "goemotions": _github("google-research/google-research/goemotions/data", "train.tsv", "dev.tsv", "test.tsv"),
-    "hatecheck": _github("paul-rottger/hatecheck-data", "test_suite_cases.csv"),
-    "stormfront": {
-        "hate-speech-dataset.tar.gz": "https://github.com/Vicomtech/hate-speech-dataset/archive/HEAD.tar.gz"
-    },
-    "tweets_hate_speech_detection": _github("sharmaroshan/Twitter-Sentiment-Analysis", "train_tweet.csv"),
-    "swad": {"SWAD v2.tsv": _github("dadangewp/SWAD-Repository", "SWAD%20v2.tsv")["SWAD%20v2.tsv"]},
-    "lexicons": _github("uds-lsv/lexicon-of-abusive-words/Lexicons", "baseLexicon.txt", "expandedLexicon.txt"),
-}
+def _write(path: Path, columns: Iterable[str], body: Iterable[Iterable[object]]) -> None:
+    with path.open("w", encoding="utf-8", newline="") as file:
+        csv.writer(file).writerows([columns, *body])
 
 
 def _comments(folder: Path) -> None:
@@ -54,21 +44,72 @@ def _comments(folder: Path) -> None:
     votes: defaultdict[str, int] = defaultdict(int)
     for row in parquet.read_table(folder / "rows.parquet", columns=["text", "hatespeech"]).to_pylist():
         votes[row["text"]] += int(row["hatespeech"]) - 1  # 0 no, 1 unclear, 2 yes
-    for split in ("train", "dev", "test"):
-        with (folder / f"{split}.csv").open("w", encoding="utf-8", newline="") as file:
-            rows = ((text, int(vote > 0)) for text, vote in votes.items() if vote and split_by_hash(text) == split)
-            csv.writer(file).writerows([("text", "label"), *rows])
+    listed = {row["key"]: row["split"] for row in rows(HELD_OUT)}
+    splits: dict[str, list[tuple[str, int]]] = {"train": [], "dev": [], "test": []}
+    for text, vote in votes.items():
+        if vote:
+            splits[listed.get(comment_key(text), "train")].append((text, int(vote > 0)))
+    for split, body in splits.items():
+        _write(folder / f"{split}.csv", ["text", "label"], body)
 
 
 def _majorities(folder: Path) -> None:
     posts = json.loads((folder / "dataset.json").read_bytes())
     for split, ids in json.loads((folder / "post_id_divisions.json").read_bytes()).items():
         labels = (Counter(vote["label"] for vote in posts[name]["annotators"]).most_common(1)[0][0] for name in ids)
-        rows = [[" ".join(posts[name]["post_tokens"]), label] for name, label in zip(ids, labels, strict=True)]
-        (folder / f"{split}.json").write_text(json.dumps(rows))
+        body = [[" ".join(posts[name]["post_tokens"]), label] for name, label in zip(ids, labels, strict=True)]
+        (folder / f"{split}.json").write_text(json.dumps(body))
 
 
-_CONVERT: dict[str, Callable[[Path], None]] = {"measuring_hate_speech": _comments, "hatexplain": _majorities}
+def _sbic(folder: Path) -> None:
+    with tarfile.open(folder / "all.tgz") as archive:
+        entries = {Path(entry.name).name: entry for entry in archive}
+        table = (archive.extractfile(entries["SBIC.v2.dev.csv"]) or io.BytesIO()).read().decode("utf-8-sig")
+    columns = ["post", "offensiveYN", "sexYN"]
+    votes = (vote for vote in csv.DictReader(io.StringIO(table, newline="")) if vote["sexYN"])
+    _write(folder / "dev.csv", columns, ([vote[name] for name in columns] for vote in votes))
+
+
+def _sms(folder: Path) -> None:
+    with zipfile.ZipFile(folder / "all.zip") as archive:
+        (folder / "sms.tsv").write_bytes(archive.read("SMSSpamCollection"))
+
+
+def _youtube(folder: Path) -> None:
+    with zipfile.ZipFile(folder / "all.zip") as archive:
+        for video in ("01-Psy", "02-KatyPerry", "03-LMFAO", "04-Eminem", "05-Shakira"):
+            archive.extract(f"Youtube{video}.csv", folder)
+
+
+def _offenseval(folder: Path) -> None:
+    texts, labels = ((folder / f"val_{part}.txt").read_bytes().splitlines() for part in ("text", "labels"))
+    body = ((text.decode().strip(), int(label)) for text, label in zip(texts, labels, strict=True))
+    _write(folder / "dev.csv", ["text", "label"], body)
+
+
+_CONVERT: dict[str, Callable[[Path], None]] = {
+    "measuring_hate_speech": _comments,
+    "hatexplain": _majorities,
+    "sbic_dev": _sbic,
+    "sms_spam": _sms,
+    "youtube_spam": _youtube,
+    "offenseval_dev": _offenseval,
+}
+
+
+def _line(error: Exception) -> str:
+    return " ".join(str(error).split())
+
+
+def _download(path: Path, address: str, sha256: str | None = None) -> None:
+    """With or without a checksum, urllib3 2 refuses a body that is shorter than its Content-Length."""
+    pooch.get_logger().setLevel("WARNING")  # or it tells the user how to call it
+    try:
+        pooch.retrieve(address, sha256, path.name, path.parent, downloader=pooch.HTTPDownloader(timeout=30))
+    except OSError as error:
+        raise Fatal(f"cannot fetch {address} ({_line(error)}): {_REMEDY}") from None
+    except ValueError:
+        raise Fatal(f"{address} does not match its checksum: {_REMEDY}") from None
 
 
 def fetch(names: Iterable[str], data: Path) -> Path:
@@ -78,13 +119,12 @@ def fetch(names: Iterable[str], data: Path) -> Path:
         print(f"Fetching the corpus {name}", file=sys.stderr)
         with tempfile.TemporaryDirectory(dir=data) as scratch:
             (draft := Path(scratch, name)).mkdir()
-            for file, address in HOMES[name].items():
-                try:
-                    with urllib.request.urlopen(address, timeout=30) as source, (draft / file).open("wb") as target:
-                        shutil.copyfileobj(source, target)
-                except OSError as error:
-                    raise Fatal(f"cannot fetch {address} ({error}): name a folder of corpora with --data") from None
-            if name in _CONVERT:
-                _CONVERT[name](draft)
+            for file, home in HOMES[name].items():
+                _download(draft / file, **home)
+            try:
+                if name in _CONVERT:
+                    _CONVERT[name](draft)
+            except (OSError, EOFError, KeyError, ValueError, tarfile.TarError, zipfile.BadZipFile, zlib.error) as error:
+                raise Fatal(f"cannot read the download of {name} ({_line(error)}): {_REMEDY}") from None
             draft.rename(data / name)
     return data
