@@ -5,7 +5,7 @@ name: tonedown
 
 x-worker-image: &worker-image
   build: { context: ., dockerfile: deploy/worker.Dockerfile }
-  environment:
+  environment: &services
     TONEDOWN_BROKERS: kafka:19092
     TONEDOWN_TRITON_URL: triton:8001
     TONEDOWN_REDIS_URL: redis://redis:6379/0
@@ -49,9 +49,9 @@ services:
       KAFKA_TRANSACTION_STATE_LOG_MIN_ISR: 1
     healthcheck:
       test: [CMD, /opt/kafka/bin/kafka-broker-api-versions.sh, --bootstrap-server, "kafka:19092"]
-      interval: 30s
+      interval: 15s
+      timeout: 30s
       start_period: 2m
-      start_interval: 5s
 
   redis:
     image: redis:7.4.2-alpine
@@ -88,6 +88,20 @@ services:
   rewrite:
     <<: *agent
     command: [tonedown, worker, --role, rewrite]
+
+  api:
+    <<: *agent
+    command: [tonedown, serve]
+    ports: ["127.0.0.1:${TONEDOWN_API_PORTS:-8470}:8470"] # to scale it, set that to a range, such as 8470-8479
+    environment:
+      <<: *services
+      TONEDOWN_API_HOST: 0.0.0.0
+      TONEDOWN_API_KEYS: ${TONEDOWN_API_KEYS:-}
+      TONEDOWN_API_ALLOW_ANONYMOUS: "true" # only the host's loopback and these services reach it
+    healthcheck:
+      test: [CMD, python, -c, "import urllib.request; urllib.request.urlopen('http://127.0.0.1:8470/healthz', timeout=4)"]
+      interval: 15s
+      start_period: 30s
 
   prometheus:
     image: prom/prometheus:v3.5.0

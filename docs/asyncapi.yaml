@@ -31,7 +31,13 @@ channels:
     description: Records that are not posts, with their original key and bytes.
     messages:
       letter: { contentType: application/octet-stream, headers: { $ref: schemas/dead-headers.json } }
+  feedback:
+    address: posts.feedback
+    description: What moderators and authors say of verdicts and rewrites, under the post's id.
+    messages:
+      feedback: { payload: { $ref: schemas/feedback.json } }
 operations:
+  readFeedback: { action: receive, channel: { $ref: "#/channels/feedback" } }
   readPosts: { action: receive, channel: { $ref: "#/channels/posts" } }
   publishVerdicts: { action: send, channel: { $ref: "#/channels/moderated" } }
   publishRewrites: { action: send, channel: { $ref: "#/channels/rewrites" } }

@@ -6,6 +6,7 @@ from pathlib import Path
 from pydantic import SecretStr, TypeAdapter
 
 from tonedown.contract import messages
+from tonedown.contract.feedback import Feedback
 from tonedown.contract.settings import Settings
 
 DOCS = Path(__file__).parents[1] / "docs"
@@ -14,6 +15,7 @@ _SCHEMAS = {
     "verdict": messages.Verdict,
     "flagged": messages.Flagged,
     "rewrite": messages.Rewrite,
+    "feedback": Feedback,
     "dead-headers": messages.DeadHeaders,
 }
 _SETTINGS = """# Settings

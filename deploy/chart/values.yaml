@@ -18,7 +18,7 @@ settings: {}
 # it too. Certificates go there as well: TONEDOWN_KAFKA_CA_FILE: /secrets/ca.crt
 existingSecret: ""
 
-policy: "" # the text of a policy file
+policy: "" # the text of a policy file; running pods take up a change
 
 classify:
   replicas: 2
@@ -33,6 +33,15 @@ rewrite:
   lagPerReplica: 500
   resources:
     requests: { cpu: 250m, memory: 256Mi }
+    limits: { memory: 512Mi }
+
+# The HTTP API, behind the Service <release>-api. It needs TONEDOWN_API_KEYS in the Secret, or else
+# TONEDOWN_API_ALLOW_ANONYMOUS in `settings`.
+api:
+  replicas: 0
+  maxReplicas: 0 # above `replicas`, it scales on its CPU
+  resources:
+    requests: { cpu: 500m, memory: 256Mi }
     limits: { memory: 512Mi }
 
 keda:

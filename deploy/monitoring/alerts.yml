@@ -66,3 +66,17 @@ groups:
         annotations:
           summary: Redis is down or full, so repeated texts are scored again.
           action: Run `tonedown doctor`. Give Redis a maxmemory and the policy allkeys-lru.
+      - alert: TonedownPolicyBroken
+        expr: tonedown_policy_broken == 1
+        for: 1m
+        labels: { severity: warning }
+        annotations:
+          summary: The policy file is broken. The last good one is in use, and a new worker would not start.
+          action: The log names the key that is wrong. Mend the file; no restart is needed.
+      - alert: TonedownApiRefusing
+        expr: sum by (status) (rate(tonedown_api_requests_total{status=~"429|5.."}[5m])) > 0.1
+        for: 5m
+        labels: { severity: warning }
+        annotations:
+          summary: The HTTP API keeps answering {{ $labels.status }}.
+          action: For 429, add Triton replicas. For 503, run `tonedown doctor`. For 500, read the API's log.

@@ -7,21 +7,26 @@ import subprocess
 
 import psutil
 import pytest
-from harness.site import TONEDOWN, Site, json_lines, tonedown, variables
+from harness.site import TONEDOWN, Site, json_lines, post, tonedown, variables
 from typer.testing import CliRunner
 
 from tonedown.app import show
 from tonedown.app.local.child import HOST, free_port, listening
 from tonedown.app.main import app
 
-COMMANDS = "demo,up,worker,send,tail,check,doctor,status,train,evaluate,reproduce,bench"
-SUBCOMMANDS = "topics create,models build,dead replay"
+COMMANDS = "demo,up,worker,serve,explain,report,send,tail,check,doctor,status,train,evaluate,reproduce,bench"
+SUBCOMMANDS = "topics create,models build,dead replay,policy try,feedback send,feedback export"
 ESCAPES = "\x1b]0;title\x07 \x9b2J \u202e [bold]idiot"
 
 
 def addresses(kafka):
     redis = f"redis://{HOST}:{free_port()}/0"
-    return {"brokers": f"{HOST}:{kafka}", "triton_url": f"{HOST}:{free_port()}", "redis_url": redis}
+    return {
+        "brokers": f"{HOST}:{kafka}",
+        "triton_url": f"{HOST}:{free_port()}",
+        "redis_url": redis,
+        "api_port": free_port(),
+    }
 
 
 @pytest.mark.parametrize("command", f"{COMMANDS},{SUBCOMMANDS}".split(","))
@@ -71,6 +76,7 @@ def test_up_serves_until_sigterm_and_leaves_nothing_running(small, tmp_path):
             site = Site(tmp_path, local["brokers"], topic="posts")
             site.produce("the build broke, you idiot")
             assert site.messages("rewrites", 1)[0]["suggestion"] == "the build broke"
+            assert post(local["api_port"], "v1/check", {"text": "you idiot"})[1]["decision"] == "flag"
             site.close()
         finally:
             up.send_signal(signal.SIGTERM)
@@ -82,7 +88,7 @@ def test_demo_shows_verdicts_and_rewrites_from_the_shipped_models(shipped):
     done = tonedown("demo")
     assert done.returncode == 0, done.stderr
     assert {line.split()[0] for line in done.stdout.splitlines()} == {"allow", "flag", "review", "rewrite"}
-    assert "The meeting is at 3, not 4.\n" in done.stdout and "none (message_is_the_harm)" in done.stdout
+    assert "The meeting is at 3, not 4.\n" in done.stdout and "none (hate)" in done.stdout
 
 
 def test_bench_reports_load_latency_and_cost(small):

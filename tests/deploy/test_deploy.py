@@ -12,7 +12,7 @@ from pathlib import Path
 import pytest
 import yaml
 from harness.contract import ROOT
-from harness.site import Site, get, until
+from harness.site import Site, get, post, until
 
 from tonedown.app.local import servers as local
 from tonedown.app.local.child import HOST, Child, free_port
@@ -49,9 +49,9 @@ def from_compose():
 
 
 def from_chart():
-    rendered = chart("--set", "redisUrl=redis://redis:6379/0")
-    pods = [pod(rendered, name) for name in ("classify", "rewrite", "triton")]
-    containers = [container for part in pods for container in part["initContainers"] + part["containers"]]
+    rendered = chart("--set", "redisUrl=redis://redis:6379/0,api.replicas=1,settings.TONEDOWN_API_ALLOW_ANONYMOUS=true")
+    pods = [pod(rendered, name) for name in ("classify", "rewrite", "api", "triton")]
+    containers = [container for part in pods for container in part.get("initContainers", []) + part["containers"]]
     return {c["name"]: (c["args"], {v["name"]: v.get("value", "1") for v in c.get("env", [])}) for c in containers}
 
 
@@ -85,19 +85,24 @@ def test_chart_renders_gpus_secrets_a_policy_and_capped_scaling():
     defaults = Settings()
     wanted = [(defaults.topic, defaults.classify_group), (defaults.flagged_topic, defaults.rewrite_group)]
     assert [(trigger["topic"], trigger["consumerGroup"]) for trigger in triggers] == wanted
-    with pytest.raises(subprocess.CalledProcessError):
-        chart("--set", "settings.TONEDOWN_KAFKA_PASSWORD=in-the-clear")
+    assert ("Deployment", "t-api") not in rendered
+    with_api = chart("--set", "api.replicas=2,api.maxReplicas=5,existingSecret=ours")
+    assert with_api["HorizontalPodAutoscaler", "t-api"]["spec"]["maxReplicas"] == 5 and ("Service", "t-api") in with_api
+    for unsafe in ("settings.TONEDOWN_KAFKA_PASSWORD=in-the-clear", "settings.TONEDOWN_API_KEYS=k", "api.replicas=1"):
+        with pytest.raises(subprocess.CalledProcessError):
+            chart("--set", unsafe)
 
 
 @pytest.mark.parametrize("render", [from_compose, from_chart])
 def test_rendered_commands_give_a_verdict_with_no_hub(servers, tmp_path, render):
     rendered, models = render(), str(repository.build(Settings()))
-    grpc, http, web = free_port(), free_port(), {"classify": free_port(), "rewrite": free_port()}
+    grpc, http, web = free_port(), free_port(), {"classify": free_port(), "rewrite": free_port(), "api": free_port()}
     addresses = {
         "TONEDOWN_BROKERS": servers.settings["brokers"],
         "TONEDOWN_REDIS_URL": servers.settings["redis_url"],
         "TONEDOWN_TRITON_URL": f"{HOST}:{grpc}",
         "TONEDOWN_HTTP_HOST": HOST,
+        "TONEDOWN_API_HOST": HOST,
         "TONEDOWN_MODEL_DIR": models,
     }
 
@@ -119,10 +124,11 @@ def test_rendered_commands_give_a_verdict_with_no_hub(servers, tmp_path, render)
     try:
         for role, port in web.items():
             command, part = launch(role)
-            part["TONEDOWN_HTTP_PORT"] = str(port)
+            part["TONEDOWN_HTTP_PORT"] = part["TONEDOWN_API_PORT"] = str(port)
             site.workers.append(Child(role, command, tmp_path, lambda port=port: get(port, "readyz")[0] == 200, part))
         for child in site.workers:
             child.wait_ready()
+        assert post(web["api"], "v1/check?rewrite=false", {"text": "you idiot"})[1]["decision"] == "flag"
         site.produce({"id": render.__name__, "text": "This damn printer jammed again, you idiot."})
         for suffix in ("moderated", "rewrites"):
             until(lambda suffix=suffix: any(render.__name__.encode() in part.value() for part in site.poll(suffix)))
@@ -148,7 +154,7 @@ def test_prometheus_answers_every_panel_and_alerts_when_triton_stops(servers, si
     run("promtool", "check", "config", MONITORING / "prometheus.yml")
     rules = yaml.safe_load((MONITORING / "alerts.yml").read_bytes())["groups"][0]["rules"]
     assert all(rule["annotations"]["action"] for rule in rules)
-    ports = [site.worker("classify").port, site.worker("rewrite").port, servers.triton.metrics_port]
+    ports = [site.worker("classify").port, site.worker("rewrite").port, servers.triton.metrics_port, site.api().port]
     config = {
         "global": {"scrape_interval": "1s", "evaluation_interval": "1s"},
         "rule_files": [str(MONITORING / "alerts.yml")],
@@ -166,9 +172,13 @@ def test_prometheus_answers_every_panel_and_alerts_when_triton_stops(servers, si
         found = json.loads(get(port, f"api/v1/query?{asked}")[1])["data"]["result"]
         return [series["metric"] for series in found if series["value"][1] != "NaN"]
 
+    def traffic():
+        site.produce("tea", "the build broke, you idiot", b"junk")
+        post(ports[-1], "v1/check", {"text": "tea"})
+
     for panel in json.loads((MONITORING / "dashboard.json").read_bytes())["panels"]:
         expression = panel["targets"][0]["expr"]
-        until(lambda part=expression: site.produce("tea", "the build broke, you idiot", b"junk") or query(part), 30)
+        until(lambda part=expression: traffic() or query(part), 30)
     until(lambda: not query("ALERTS{severity='critical'}"))
     servers.triton.stop(0)
     firing = until(lambda: query("ALERTS{alertstate='firing'}"))

@@ -85,10 +85,13 @@ def test_policy_version_follows_meaning_and_not_layout(tmp_path):
 @pytest.mark.parametrize(
     ("content", "cause"),
     [
-        ("flags = []", "flags: no such key"),
+        ("flags = []", "flags: no such key; did you mean flag"),
+        ("[channels.kids]\ncategories.spam.acton = 1", "kids.categories.spam.acton: no such key; did you mean action"),
+        ("[channels.kids]\nchannels.more = {}", "channels.kids.channels: no such key; choose from thresholds,"),
+        ('block = ["a"]\nchannels.kids.block = [" "]', "channels.kids.block.0: a term must be"),
         ("[thresholds]\nhate = 2", "thresholds.hate"),
         ('block = [""]', "policy.toml: block.0: a term must be"),
-        ("[categories]\nthreats = {}", "categories.threats: no such category; they are hate,"),
+        ("[categories]\nthreats = {}", "categories.threats: no such category; did you mean threat"),
         ("flag = [", "not valid TOML"),
     ],
 )

@@ -18,7 +18,7 @@ def saved(tmp_path, content, name="posts.csv"):
 
 
 def posts(path):
-    return [PostReader(Settings()).read(row)[:2] for row in files.read(path, ["text", "id"])]
+    return [(post.id, post.text) for post in map(PostReader(Settings()).read, files.read(path, ["text"], ["id"]))]
 
 
 @pytest.mark.parametrize(

@@ -41,8 +41,32 @@ def test_id_falls_back_to_the_key_and_then_the_offset(written, key, wanted):
 
 
 def test_dotted_paths_and_bare_text():
-    assert read(b'{"a": {"b": "hi", "n": 3}}', text_field="a.b", id_field="a.n")[:2] == ("3", "hi")
-    assert read(b'{"not": json', b"k", input_format="text") == ("k", '{"not": json', '{"not": json')
+    assert read(b'{"a": {"b": "hi", "n": 3}}', text_field="a.b", id_field="a.n")[:2] == ("3", {None: "hi"})
+    assert read(b'{"not": json', b"k", input_format="text")[:3] == ("k", {None: '{"not": json'}, '{"not": json')
+
+
+def test_path_steps_into_a_list_and_into_a_string_of_json():
+    value = json.dumps({"after": json.dumps({"parts": [{"body": "a"}, {"body": "b"}]})}).encode()
+    assert read(value, text_field="after.parts.1.body").text == "b"
+
+
+def test_debeziums_placeholder_is_no_text():
+    with pytest.raises(BadRecord, match="missing"):
+        read(b'{"text": "__debezium_unavailable_value"}')
+
+
+def test_fields_that_are_missing_blank_or_no_strings_are_skipped():
+    assert read(b'{"a": " ", "b": 5, "d": "hi"}', text_fields="a, b,c,d").texts == {"d": "hi"}
+    with pytest.raises(BadRecord, match="a or b is missing"):
+        read(b'{"text": "hi"}', text_fields="a,b")
+    with pytest.raises(Unscorable, match="6 characters"):
+        read(b'{"a": "one", "b": "two"}', text_fields="a,b", max_text_chars=5)
+
+
+def test_channel_comes_from_a_field_or_a_header():
+    value, headers = b'{"text": "a", "in": {"room": 7}}', [("Room", b"kids")]
+    named = (None, "in.room", "header:room", "header:other")
+    assert [read(value, None, headers, channel_field=name).channel for name in named] == [None, "7", "kids", None]
 
 
 def test_limits_count_characters_and_the_whole_record():

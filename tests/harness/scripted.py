@@ -6,6 +6,7 @@ The words in `_HARMS` each bring a category.
 import asyncio
 import re
 
+from tonedown.contract.categories import CATEGORIES
 from tonedown.contract.errors import TryAgain
 from tonedown.formats.files import Row
 from tonedown.rewrite.tags import WORD
@@ -18,7 +19,11 @@ def _member(text):
     if "poison" in text:
         return None
     if named := [name for word, name in _HARMS.items() if word in text]:
-        return [*_member(re.sub("|".join(_HARMS), "", text)), dict.fromkeys(named, 0.99)]
+        _, offensive, hate = classes = _member(re.sub("|".join(_HARMS), "", text))
+        return [
+            *classes,
+            dict.fromkeys(CATEGORIES, 0.0) | {"hate": hate, "insult": offensive} | dict.fromkeys(named, 0.99),
+        ]
     return [0.02, 0.03, 0.95] if "vermin" in text else [0.04, 0.95, 0.01] if "idiot" in text else [0.98, 0.01, 0.01]
 
 
@@ -28,14 +33,15 @@ def _tagger(text):
 
 
 class Scripted:
-    """It also stands in for the Triton client. A text with "slow" waits for `hurry`."""
+    """It also stands in for the Triton client. A text with "slow", or a model in `stalled`, waits for `hurry`."""
 
     def __init__(self):
         self.versions = {"member-1-one": 1, "member-2-two": 2, "tagger": 3, "similarity": 4, "generator": 5}
         self.up, self.hurry, self.answered = True, asyncio.Event(), []
+        self.stalled = set()
 
     async def run(self, model, texts):
-        if any("slow" in text.split() for text in texts):
+        if model in self.stalled or any("slow" in text.split() for text in texts):
             await self.hurry.wait()
         self.answered += texts
         answer = {"tagger": _tagger, "similarity": lambda _: 0.9, "generator": lambda _: []}.get(model, _member)

@@ -1,5 +1,7 @@
 """One test's topics and workers on the shared servers, seen through a client that is not the worker's."""
 
+import contextlib
+import http.client
 import json
 import os
 import subprocess
@@ -16,7 +18,7 @@ from prometheus_client.parser import text_string_to_metric_families
 from tonedown.app.local.child import HOST, Child, free_port
 
 TONEDOWN = (sys.executable, "-P", "-m", "tonedown")
-OUTPUTS = ("moderated", "flagged", "rewrites", "dead")
+OUTPUTS = ("moderated", "flagged", "rewrites", "feedback", "dead")
 
 
 def until(condition, seconds=90):
@@ -38,6 +40,27 @@ def get(port, route):
         return error.code, error.read().decode()
     except OSError:
         return 0, ""
+
+
+def post(port, route, body, **headers):
+    """The status, the JSON and the headers."""
+    connection = http.client.HTTPConnection(HOST, port, timeout=60)
+    with contextlib.closing(connection):
+        content = json.dumps(body) if isinstance(body, dict | list) else body
+        connection.request("POST", f"/{route}", content, {name.replace("_", "-"): v for name, v in headers.items()})
+        answer = connection.getresponse()
+        return answer.status, json.loads(answer.read()), answer.headers
+
+
+def api(folder, *options, **settings):
+    port = free_port()
+    environment = variables(settings | {"api_port": port})
+    child = Child(
+        f"api-{port}", [*TONEDOWN, "serve", *options], folder, lambda: get(port, "readyz")[0] == 200, environment
+    )
+    child.port = port
+    child.wait_ready(90)
+    return child
 
 
 def metric(port, name, **labels):
@@ -133,6 +156,10 @@ class Site:
         if wait:
             child.wait_ready(90)
         return child
+
+    def api(self, **settings):
+        self.workers.append(api(self.folder, **self.settings | settings))
+        return self.workers[-1]
 
     def run(self, *arguments, **settings):
         return tonedown(*arguments, **self.settings | settings)

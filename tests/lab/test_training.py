@@ -101,9 +101,7 @@ def test_any_classifier_is_a_member_through_a_label_map(tmp_path):
         repository.build(Settings(**settings), members_only=True)
     file.write_text(entry + 'labels = { NON_HATE = "neutral", HATE = "hate" }')
     (verdict,) = json_lines(tonedown("check", "-", "--no-rewrite", stdin="they are vermin", **settings).stdout)
-    assert (
-        verdict["label"] == "hate" and verdict["scores"]["offensive"] == 0 and list(verdict["categories"]) == ["hate"]
-    )
+    assert verdict["label"] == "hate" and verdict["scores"]["offensive"] == 0 and verdict["categories"]["insult"] == 0
     file.write_text(entry + 'labels = { NON_HATE = "neutral", HATE = "threat" }')
     found = asyncio.run(Offline(Settings(**settings), rewrites=False).detector.judge(["they are vermin"]))[0]
     assert (found.label, found.triggered, list(found.categories)) == ("offensive", ["threat"], ["threat"])

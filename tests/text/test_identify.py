@@ -5,7 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from tonedown.english import ENGLISH
-from tonedown.text.identify import is_foreign
+from tonedown.text.identify import identify
 
 # All but letters and what can join them. The detector raises for several kinds of these.
 NOISE = st.text(st.characters(categories=["Cc", "Cf", "Cs", "Co", "Cn", "Sm", "Zl"]), min_size=1, max_size=6)
@@ -14,10 +14,10 @@ NOISE = st.text(st.characters(categories=["Cc", "Cf", "Cs", "Co", "Cn", "Sm", "Z
 @pytest.mark.parametrize(
     ("text", "foreign"),
     [
-        ("Das ist ein wirklich schöner Garten, vielen Dank.", True),
-        ("No me gusta nada este programa de televisión", True),
-        ("Спасибо за фотографии", True),
-        ("今天天气很好", True),
+        ("Das ist ein wirklich schöner Garten, vielen Dank.", "de"),
+        ("No me gusta nada este programa de televisión", "es"),
+        ("Спасибо за фотографии", "ru"),
+        ("今天天气很好", "zh"),
         ("lol ngl fr fr", False),
         ("bruh smh", False),
         ("gg ez", False),
@@ -26,10 +26,10 @@ NOISE = st.text(st.characters(categories=["Cc", "Cf", "Cs", "Co", "Cn", "Sm", "Z
     ],
 )
 def test_only_confidently_foreign_text_counts_as_foreign(text, foreign):
-    assert is_foreign(text, ENGLISH.clean(text), ENGLISH) == foreign
+    assert identify(text, ENGLISH.clean(text), ENGLISH) in (foreign or "en", foreign or None)
 
 
 @given(NOISE)
 def test_control_characters_and_symbols_do_not_hide_a_language(noise):
     text = f"Das ist ein wirklich schöner Garten, {noise} vielen Dank für die Bilder."
-    assert is_foreign(text, ENGLISH.clean(text), ENGLISH)
+    assert identify(text, ENGLISH.clean(text), ENGLISH) == "de"

@@ -1,4 +1,4 @@
-{{- range $component := list "classify" "rewrite" "triton" }}
+{{- range $component := concat (list "classify" "rewrite" "triton") (ternary (list "api") (list) (gt (int .Values.api.replicas) 0)) }}
 ---
 apiVersion: policy/v1
 kind: PodDisruptionBudget

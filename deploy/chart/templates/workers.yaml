@@ -18,7 +18,6 @@ spec:
       annotations:
         prometheus.io/scrape: "true"
         prometheus.io/port: "9464"
-        checksum/policy: {{ sha256sum $.Values.policy }}
     spec:
       {{- include "tonedown.pod" $ | nindent 6 }}
       terminationGracePeriodSeconds: {{ add $.Values.drainSeconds 20 }}
@@ -38,12 +37,5 @@ spec:
           startupProbe: { httpGet: { path: /healthz, port: metrics }, periodSeconds: 2, failureThreshold: 60 }
           livenessProbe: { httpGet: { path: /healthz, port: metrics }, timeoutSeconds: 5, failureThreshold: 6 }
           readinessProbe: { httpGet: { path: /readyz, port: metrics }, timeoutSeconds: 5, periodSeconds: 5 }
-      volumes:
-        - { name: tmp, emptyDir: {} }
-        {{- with $.Values.existingSecret }}
-        - { name: secrets, secret: { secretName: {{ quote . }} } }
-        {{- end }}
-        {{- if $.Values.policy }}
-        - { name: policy, configMap: { name: {{ include "tonedown.name" (list $ "policy") }} } }
-        {{- end }}
+      {{- include "tonedown.volumes" $ | nindent 6 }}
 {{- end }}

@@ -14,7 +14,7 @@ from tritonclient.grpc.aio import InferenceServerClient, InferInput
 from tritonclient.utils import InferenceServerException
 
 from tonedown.contract.errors import TryAgain
-from tonedown.contract.models import CANARY, MEMBER_PREFIX, WITH_CATEGORIES, Model, member_names
+from tonedown.contract.models import CANARY, MEMBER_PREFIX, URGENT, WITH_CATEGORIES, Model, member_names
 from tonedown.contract.settings import Settings
 
 _Answer = TypeVar("_Answer")
@@ -44,13 +44,16 @@ def _requests(texts: Sequence[str], most_bytes: int) -> Iterator[list[bytes]]:
 
 
 class _Server:
-    def __init__(self, host: str, address: str, settings: Settings, on_answer: Callable[[], None]) -> None:
+    def __init__(
+        self, host: str, address: str, settings: Settings, on_answer: Callable[[], None], urgent: bool
+    ) -> None:
         authority = settings.triton_ca_file and grpc.ssl_channel_credentials(settings.triton_ca_file.read_bytes())
         options = [*_CHANNEL, ("grpc.default_authority", host)]  # the certificate names the host, not its address
         self.client = InferenceServerClient(address, ssl=settings.triton_tls, creds=authority, channel_args=options)
         self.address, self.settings, self._on_answer = address, settings, on_answer
         self.versions: dict[str, int] = {}  # empty until the server has answered, and again after any failure
         self.calls = 0
+        self._options = {"priority": int(urgent), "parameters": {WITH_CATEGORIES: True, URGENT: urgent}}
         self.tried_at = -float(_REST_SECONDS)
         self.probe: asyncio.Task[None] | None = None
         self.trouble = ""
@@ -80,33 +83,35 @@ class _Server:
         except TryAgain:
             pass
 
-    async def _call(self, model: str, texts: list[bytes]) -> tuple[int, list[Any]]:
+    async def _call(self, model: str, texts: list[bytes]) -> tuple[int, list[bytes]]:
         column = InferInput("TEXT", [len(texts), 1], "BYTES")
         column.set_data_from_numpy(numpy.array(texts, dtype=object).reshape(-1, 1))
         seconds = self.settings.triton_timeout * self._patience
         try:
-            answer = await self.client.infer(
-                model, [column], client_timeout=seconds, parameters={WITH_CATEGORIES: True}
-            )
+            answer = await self.client.infer(model, [column], client_timeout=seconds, **self._options)
         except InferenceServerException as error:
             if "DEADLINE" in str(error.status()):
                 self._patience = min(2 * self._patience, 8)  # a server that is merely slow must get to finish
             raise self.failed(f"answered {error.status()} for {model}") from None
         self._on_answer()
-        return int(answer.as_numpy("VERSION")[0, 0]), [orjson.loads(row) for row in answer.as_numpy("RESULT")[:, 0]]
+        return int(answer.as_numpy("VERSION")[0, 0]), list(answer.as_numpy("RESULT")[:, 0])
 
     async def call(self, model: str, version: int, texts: list[bytes]) -> list[Any]:
+        """Rows that the server leaves for later, to let urgent ones ahead, are asked for again."""
         self.calls += 1
+        rows: dict[int, bytes] = {}
         try:
             async with self._turns[model]:
-                if self.versions.get(model) != version:
-                    raise TryAgain("triton", self.trouble)
-                answered_by, results = await self._call(model, texts)
+                while left := [index for index in range(len(texts)) if not rows.get(index)]:
+                    if self.versions.get(model) != version:
+                        raise TryAgain("triton", self.trouble)
+                    answered_by, found = await self._call(model, [texts[index] for index in left])
+                    if answered_by != version:
+                        raise self.failed(f"now serves another version of {model}")
+                    rows |= zip(left, found, strict=True)
         finally:
             self.calls -= 1
-        if answered_by != version:
-            raise self.failed(f"now serves another version of {model}")
-        return results
+        return [orjson.loads(rows[index]) for index in range(len(texts))]
 
     def relax(self) -> None:
         if not self.calls:
@@ -129,8 +134,10 @@ class Served:
 class Triton:
     """Every address that the configured names resolve to is a server of its own, as behind a headless service."""
 
-    def __init__(self, settings: Settings, members_only: bool, on_answer: Callable[[], None] = lambda: None) -> None:
-        self._settings, self._members_only, self._on_answer = settings, members_only, on_answer
+    def __init__(
+        self, settings: Settings, members_only: bool, on_answer: Callable[[], None] = lambda: None, urgent: bool = False
+    ) -> None:
+        self._settings, self._members_only, self._on_answer, self._urgent = settings, members_only, on_answer, urgent
         self._servers: dict[str, _Server] = {}
         self._resolved_at = -float(_RESOLVE_SECONDS)
         self._turn = 0
@@ -145,7 +152,7 @@ class Triton:
                 continue
             found |= {(f"[{ip}]:{port}" if ":" in str(ip) else f"{ip}:{port}"): host for *_, (ip, *_) in entries}
         for address in found.keys() - self._servers.keys():
-            self._servers[address] = _Server(found[address], address, self._settings, self._on_answer)
+            self._servers[address] = _Server(found[address], address, self._settings, self._on_answer, self._urgent)
         for address in self._servers.keys() - found.keys() if found else ():
             if (server := self._servers.get(address)) and not server.calls and not server.versions:
                 await self._servers.pop(address).client.close()

@@ -16,15 +16,18 @@ from tonedown.rewrite import strategies
 
 
 async def _policy(settings: Settings) -> str:
-    return f"{settings.policy or 'the default'}, version {Pipeline(settings).rules.version}"
+    rules = Pipeline(settings).rules
+    if rules.policy.channels and not settings.channel_field:
+        raise Fatal(f"{settings.policy} has channels, which no post is in until TONEDOWN_CHANNEL_FIELD is set")
+    return f"{settings.policy or 'the default'}, version {rules.version}"
 
 
 async def _kafka(settings: Settings) -> str:
     async with connect.admin(settings) as admin:
         brokers = (await admin.describe_cluster())["brokers"]
-    partitions = await topics.require(settings, settings.topics)
+    partitions = await topics.require(settings, settings.worker_topics)
     readers = sum(partition.topic == settings.topic for partition in partitions)
-    return f"{len(brokers)} broker(s) and all five topics; {settings.topic} has room for {readers} replicas"
+    return f"{len(brokers)} broker(s) and the workers' topics; {settings.topic} has room for {readers} replicas"
 
 
 async def _triton(settings: Settings) -> str:

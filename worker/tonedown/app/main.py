@@ -11,13 +11,14 @@ from typing import Annotated
 import typer
 
 from tonedown.app import show
-from tonedown.app.commands import dead, operate, posts, run
+from tonedown.app.commands import dead, history, operate, posts, run
 from tonedown.contract import plugins
 from tonedown.contract.errors import Fatal
 
 _EXTRAS = {
     "local": ("torch", "safetensors", "tokenizers", "filelock", "ctranslate2", "transformers", "peft", "psutil"),
-    "train": ("sklearn", "matplotlib", "jinja2", "sacrebleu", "pyarrow", "tomli_w", "tqdm", "gensim", "xgboost"),
+    "report": ("matplotlib", "jinja2"),
+    "train": ("sklearn", "sacrebleu", "pyarrow", "tomli_w", "tqdm", "gensim", "xgboost"),
 }
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
@@ -25,9 +26,12 @@ _COMMANDS: list[Callable[..., None]] = [
     run.demo,
     run.up,
     run.worker,
+    run.serve,
     posts.send,
-    posts.tail,
+    history.tail,
     posts.check,
+    history.explain,
+    history.report,
     operate.doctor,
     operate.status,
     run.bench,
@@ -40,6 +44,8 @@ for name, target in _ADDED.items():
 app.add_typer(operate.topics, name="topics")
 app.add_typer(operate.models, name="models")
 app.add_typer(dead.app, name="dead")
+app.add_typer(history.policy, name="policy")
+app.add_typer(history.feedback, name="feedback")
 
 
 def _version(wanted: bool) -> None:

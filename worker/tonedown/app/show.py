@@ -15,6 +15,8 @@ _UNSAFE_IN_JSON = regex.compile(r"[\x7f-\x9f\p{Bidi_Control}\p{Zl}\p{Zp}]")
 _COLOURS = {"allow": "green", "review": "yellow", "flag": "red"}
 _INDENT = " " * 8
 
+Tables = dict[str, list[dict[str, object]]]
+
 
 def safe(text: str) -> str:
     return _UNSAFE.sub(lambda found: found[0].encode("unicode_escape").decode(), text)
@@ -62,15 +64,18 @@ def rewrite(message: Mapping[str, Any], named: bool = False) -> None:
             done = edit["end"]
         line.append(safe(text[done:]))
     _print(line)
+    for other in message.get("others", ()):
+        rewrite(other, named)
 
 
 def cell(value: object) -> str:
+    value = ", ".join(value) or "none" if isinstance(value, list) and all(isinstance(v, str) for v in value) else value
     return "-" if value is None else f"{value:.3f}" if isinstance(value, float) else safe(str(value))
 
 
 def table(title: str, rows: Sequence[Mapping[str, object]]) -> None:
     if rows:
-        drawn = Table(*(Column(Text(safe(name))) for name in rows[0]), box=None, pad_edge=False)
+        drawn = Table(*(Column(Text(safe(name)), overflow="fold") for name in rows[0]), box=None, pad_edge=False)
         for row in rows:
             drawn.add_row(*(Text(cell(value)) for value in row.values()))
         console = Console(width=None if sys.stdout.isatty() else 200)

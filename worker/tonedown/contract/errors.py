@@ -1,5 +1,7 @@
 """The three kinds of error: try again, bad record, fatal. No message holds a post's text or a secret."""
 
+from pydantic import ValidationError
+
 
 class TryAgain(Exception):
     """A service is away. The same call is expected to work later."""
@@ -27,3 +29,10 @@ class Unscorable(BadRecord):
 
 class Fatal(Exception):
     """The program cannot go on. The message is one line that tells the user what to mend."""
+
+
+def first_cause(error: ValidationError) -> str:
+    """The first field that is wrong, and how. Never its value."""
+    first = error.errors()[0]
+    place = ".".join(str(part)[:40] for part in first["loc"])
+    return ": ".join(filter(None, [place, first["msg"].removeprefix("Value error, ")]))

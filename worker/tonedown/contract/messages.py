@@ -69,15 +69,19 @@ class Verdict(TypedDict):
     categories: NotRequired[dict[str, float] | None]
     triggered: NotRequired[list[str]]
     quoted: NotRequired[bool]
+    language: NotRequired[str | None]
+    channel: NotRequired[str | None]
+    field: NotRequired[str | None]
     model: str
     policy: str
     post: NotRequired[Any]
 
 
 class Flagged(Verdict):
-    """Internal: a verdict with its text in place of its post."""
+    """Internal: a verdict with its text in place of its post. `others` has the text of each further flagged field."""
 
     text: str
+    others: NotRequired[dict[str, str]]
 
 
 class Edit(TypedDict):
@@ -108,13 +112,20 @@ class Outcome(TypedDict):
     similarity: float | None
 
 
-class Rewrite(Outcome):
-    """One for every flagged post. Applying `edits` to `text` gives `suggestion`."""
+class FieldRewrite(Outcome):
+    """Applying `edits` to `text` gives `suggestion`."""
 
     schema: Literal[1]
     verdict_id: str
     id: str
     source: Source
     text: str
+    field: NotRequired[str | None]
     model: str
     policy: str
+
+
+class Rewrite(FieldRewrite):
+    """One for every flagged post. `others` has one for each further flagged field."""
+
+    others: NotRequired[list[FieldRewrite]]

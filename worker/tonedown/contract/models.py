@@ -14,6 +14,8 @@ class Model(str, Generic[_Answer]):
 # because workers of the first release take nothing but the classes.
 Member = Model[list[Any]]
 WITH_CATEGORIES = "categories"
+# A request with this parameter is urgent if it is true. If false, Triton may leave rows empty, to be asked for again.
+URGENT = "urgent"
 MEMBER_PREFIX = "member-"
 TAGGER = Model[list[list[Any]]]("tagger")  # a `Tag` for each word
 SIMILARITY = Model[float]("similarity")

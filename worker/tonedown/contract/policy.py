@@ -2,7 +2,7 @@
 
 from functools import cached_property
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 
 from pydantic import AfterValidator, BaseModel, ConfigDict, Field
 
@@ -17,8 +17,11 @@ OF_THE_SOFTMAX = {"hate": "hate", "insult": "offensive", "profanity": "offensive
 
 def _category(name: str) -> str:
     if name not in CATEGORIES:
-        raise ValueError(f"no such category; they are {', '.join(CATEGORIES)}")
+        raise ValueError(f"no such category; {toml_file.nearest(name, CATEGORIES)}")
     return name
+
+
+CategoryName = Annotated[str, AfterValidator(_category)]
 
 
 class Thresholds(BaseModel):
@@ -37,12 +40,14 @@ class Rule(BaseModel):
     threshold: float | None = Field(None, gt=0, le=1)
 
 
-class Policy(BaseModel):
+class _Keys(BaseModel):
+    """What a file, or one of its channels, may set."""
+
     model_config = ConfigDict(extra="forbid", frozen=True)
 
     thresholds: Thresholds = Thresholds()
     flag: list[Literal["hate", "offensive"]] = ["hate", "offensive"]
-    categories: dict[Annotated[str, AfterValidator(_category)], Rule] = {}
+    categories: dict[CategoryName, Rule] = {}
     review_band: float = Field(0.01, ge=0, lt=1)
     markup: Markup = "markdown"
     quoted: Decision = "review"
@@ -50,9 +55,24 @@ class Policy(BaseModel):
     block: list[str] = []
     allow: list[str] = []
 
+
+def _merged(under: dict[str, Any], over: dict[str, Any]) -> dict[str, Any]:
+    tables = {key: _merged(under[key], value) for key, value in over.items() if isinstance(under.get(key), dict)}
+    return under | over | tables
+
+
+class Policy(_Keys):
+    channels: dict[str, _Keys] = {}
+
     @classmethod
     def load(cls, path: Path | None) -> "Policy":
         return toml_file.read(path, cls) if path else cls()
+
+    def of_channel(self, name: str) -> "Policy":
+        """Its tables merge with the file's by key, and its terms add to the file's."""
+        channel, file = self.channels[name], self.model_dump(exclude_unset=True, exclude={"channels"})
+        terms = {"block": self.block + channel.block, "allow": self.allow + channel.allow}
+        return Policy.model_validate(_merged(file, channel.model_dump(exclude_unset=True)) | terms)
 
     @cached_property
     def actions(self) -> dict[str, Decision]:
@@ -78,4 +98,5 @@ class Policy(BaseModel):
     def version(self) -> str:
         terms = {name: sorted(set(getattr(self, name))) for name in ("block", "allow")}
         rules = self.actions, self.category_thresholds, self.own_thresholds, sorted(self.needing_a_label)
-        return digest(self.model_dump(exclude={"flag", "categories"}) | terms, rules)
+        channels = {name: self.of_channel(name).version for name in self.channels}
+        return digest(self.model_dump(exclude={"flag", "categories", "channels"}) | terms, rules, channels)

@@ -19,6 +19,8 @@ from pydantic_settings import BaseSettings, SettingsConfigDict
 
 from tonedown.contract.errors import Fatal
 
+_PATH = r"^[^.]+(\.[^.]+)*$"
+
 
 def _addresses(value: str) -> str:
     parts = [part.strip() for part in value.split(",")]
@@ -36,9 +38,17 @@ def _redis_url(value: SecretStr) -> SecretStr:
     return value
 
 
+def _paths(value: str) -> str:
+    paths = [path.strip() for path in value.split(",")]
+    if not all(re.fullmatch(_PATH, path) for path in paths):
+        raise ValueError("must be dotted paths, with commas between")
+    return ",".join(dict.fromkeys(paths))
+
+
 Addresses = Annotated[str, AfterValidator(_addresses)]
 Topic = Annotated[str, Field(pattern=r"^[a-zA-Z0-9._-]{0,249}$")]
-FieldPath = Annotated[str, Field(pattern=r"^[^.]+(\.[^.]+)*$")]
+FieldPath = Annotated[str, Field(pattern=_PATH)]
+FieldPaths = Annotated[str, AfterValidator(_paths)]
 Precision = Literal["auto", "int8", "bf16", "fp32"]
 Pivot = Literal["fr", "de", "ru", "hi"]
 
@@ -62,6 +72,7 @@ class Settings(BaseSettings):
     flagged_topic: Topic = Field("", description="From one agent to the other; `<topic>.flagged` if unset")
     rewrites_topic: Topic = Field("", description="Rewrites; `<topic>.rewrites` if unset")
     dead_topic: Topic = Field("", description="Dead letters; `<topic>.dead` if unset")
+    feedback_topic: Topic = Field("", description="Corrections; `<topic>.feedback` if unset")
     classify_group: str = Field("tonedown-classify", description="The classify agent's consumer group")
     rewrite_group: str = Field("tonedown-rewrite", description="The rewrite agent's consumer group")
     start_from: Literal["earliest", "latest"] | AwareDatetime = Field(
@@ -73,6 +84,8 @@ class Settings(BaseSettings):
 
     input_format: str = Field("json", description="`json`, or `text` for bare UTF-8")
     text_field: FieldPath = Field("text", description="The dotted path to a post's text")
+    text_fields: FieldPaths | None = Field(None, description="Several such paths, with commas between, in its place")
+    channel_field: FieldPath | None = Field(None, description="The dotted path to its channel, or `header:NAME`")
     id_field: FieldPath = Field("id", description="The dotted path to its id")
     on_missing_text: Literal["dead", "skip"] = Field("dead", description="`dead` or `skip`, for a record with no text")
     include_post: bool = Field(True, description="Copy the post into its verdict")
@@ -128,12 +141,20 @@ class Settings(BaseSettings):
     )
     log_level: Literal["debug", "info", "warning", "error"] = Field("info", description="`debug` to `error`")
 
+    api_host: str = Field("127.0.0.1", description="Where `serve` listens")
+    api_port: int = Field(8470, ge=1, le=65_535, description="Its port")
+    api_keys: SecretStr | None = Field(None, description="The keys that its POST routes take, with commas between")
+    api_allow_anonymous: bool = Field(False, description="Let it listen beyond loopback with no keys")
+    api_origins: str = Field("", description="The origins whose pages may call it, with commas between")
+    api_max_wait: float = Field(5, gt=0, description="Seconds that a request may wait for its turn, before a 429")
+    api_rewrite_timeout: float = Field(5, gt=0, description="Seconds for a request's rewrites, before `timeout`")
+
     @model_validator(mode="after")
     def _complete(self) -> Self:
-        for name in ("moderated", "flagged", "rewrites", "dead"):
+        for name in ("moderated", "flagged", "rewrites", "dead", "feedback"):
             setattr(self, f"{name}_topic", getattr(self, f"{name}_topic") or f"{self.topic}.{name}")
         if len(set(self.topics)) < len(self.topics):
-            raise ValueError("TONEDOWN_TOPIC and the four TONEDOWN_*_TOPIC names must all differ")
+            raise ValueError("TONEDOWN_TOPIC and the five TONEDOWN_*_TOPIC names must all differ")
         if len({not value for value in (self.kafka_sasl_mechanism, self.kafka_username, self.kafka_password)}) > 1:
             raise ValueError("set all of TONEDOWN_KAFKA_SASL_MECHANISM, _USERNAME and _PASSWORD, or none")
         return self
@@ -156,7 +177,20 @@ class Settings(BaseSettings):
 
     @property
     def topics(self) -> list[str]:
+        return [*self.worker_topics, self.feedback_topic]
+
+    @property
+    def worker_topics(self) -> list[str]:
         return [self.topic, self.moderated_topic, self.flagged_topic, self.rewrites_topic, self.dead_topic]
+
+    @property
+    def text_paths(self) -> list[str]:
+        return self.text_fields.split(",") if self.text_fields else [self.text_field]
+
+    @property
+    def channel_header(self) -> str | None:
+        kind, colon, name = (self.channel_field or "").partition(":")
+        return name if colon and kind == "header" else None
 
 
 def load_settings() -> Settings:

@@ -1,14 +1,33 @@
 """Read a TOML file into a typed class, or name what is wrong with it in one line."""
 
+import difflib
 import tomllib
+from collections.abc import Collection, Sequence
 from pathlib import Path
-from typing import TypeVar
+from typing import Any, TypeVar
 
 from pydantic import BaseModel, ValidationError
 
 from tonedown.contract.errors import Fatal
 
 _Shape = TypeVar("_Shape", bound=BaseModel)
+
+
+def nearest(wrong: str, right: Collection[str]) -> str:
+    close = difflib.get_close_matches(wrong.lower(), right, 1)
+    return f"did you mean {close[0]}?" if close else f"choose from {', '.join(right)}"
+
+
+def _keys_at(place: Sequence[str | int], schema: dict[str, Any]) -> Collection[str]:
+    node = schema
+    for step in place:
+        node = (
+            node["items"]
+            if isinstance(step, int)
+            else node.get("properties", {}).get(step) or node["additionalProperties"]
+        )
+        node = schema["$defs"][node["$ref"].rpartition("/")[2]] if "$ref" in node else node
+    return list(node["properties"])
 
 
 def read(path: Path, shape: type[_Shape]) -> _Shape:
@@ -22,6 +41,8 @@ def read(path: Path, shape: type[_Shape]) -> _Shape:
         raise Fatal(f"{path} is not valid TOML: {error}") from None
     except ValidationError as error:
         first = error.errors()[0]
-        cause = "no such key" if first["type"] == "extra_forbidden" else first["msg"].removeprefix("Value error, ")
-        key = ".".join(str(part) for part in first["loc"] if part != "[key]")
+        place, cause = first["loc"], first["msg"].removeprefix("Value error, ")
+        if first["type"] == "extra_forbidden":
+            cause = f"no such key; {nearest(str(place[-1]), _keys_at(place[:-1], shape.model_json_schema()))}"
+        key = ".".join(str(part) for part in place if part != "[key]")
         raise Fatal(": ".join(filter(None, [str(path), key, cause]))) from None

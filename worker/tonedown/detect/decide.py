@@ -1,6 +1,6 @@
 """From a post's scores to a decision, by a policy. It needs neither the text nor the models."""
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from typing import NamedTuple
 
 from tonedown.contract.categories import CATEGORIES, Decision, Label, mildest, severest
@@ -67,3 +67,10 @@ def decide(scores: ClassScores, categories: Mapping[str, float], policy: Policy,
     if decision == "allow" and _in_band(label, scores, categories, max(most_hate, scores["hate"]), policy):
         return Ruling("review", label, triggered, [*reasons, "borderline"], True)
     return Ruling(decision, label, triggered, reasons, False)
+
+
+def by_text(decision: Decision, reasons: Collection[Reason], policy: Policy) -> Decision:
+    """What a block term or the language makes of the scores' decision."""
+    if "blocklist" in reasons:
+        return "flag"
+    return policy.unsupported_language if decision == "allow" and "unsupported_language" in reasons else decision

@@ -6,11 +6,11 @@ from typing import NamedTuple
 
 from tonedown.contract.categories import CLASSES, Decision, Label, mildest, severest
 from tonedown.contract.messages import ClassScores, Reason
-from tonedown.detect.decide import decide, label_of
+from tonedown.detect.decide import by_text, decide, label_of
 from tonedown.detect.rules import Rules
 from tonedown.detect.scores import Scorer, WindowScores
 from tonedown.text import markup
-from tonedown.text.identify import is_foreign
+from tonedown.text.identify import identify
 from tonedown.text.windows import windows
 
 _LONG = 2_000
@@ -25,6 +25,7 @@ class Judgement(NamedTuple):
     categories: dict[str, float] | None
     triggered: list[str]
     quoted: bool = False  # the writer's own words would have had a milder decision
+    language: str | None = None
 
 
 UNSCORABLE = Judgement("review", None, ["unscorable"], None, {}, None, [])
@@ -35,6 +36,7 @@ class _Prepared(NamedTuple):
     page: markup.Page
     windows: list[str]
     reasons: list[Reason]  # those that the text gives, whatever its scores
+    language: str | None
 
 
 class Detector:
@@ -58,20 +60,25 @@ class Detector:
         own = await self._by_scores({text: self._prepare(page, True) for text, page in quoting.items()}, scores)
         for text, judgement in own.items():
             judged[text] = self._capped(judged[text], judgement)
-        final = {text: self._with_reasons(judgement, prepared[text].reasons) for text, judgement in judged.items()}
+        final = {text: self._by_text(judgement, prepared[text]) for text, judgement in judged.items()}
         return [final[text] for text in texts]
 
     def _prepare(self, page: markup.Page, own_words: bool) -> _Prepared:
         typed = [page.own(self.language.stand_in)] if own_words else [page.body, page.apart]
         cleaned = [self.language.clean(part) for part in typed if part]
-        foreign = is_foreign(" ".join(typed), " ".join(cleaned), self.language)
-        reasons: list[Reason] = ["unsupported_language"] if foreign else []
+        code = identify(" ".join(typed), " ".join(cleaned), self.language)
+        reasons: list[Reason] = [] if code in (None, self.language.code) else ["unsupported_language"]
         if any(map(self.rules.allowed.find, cleaned)):
             cleaned = [self.rules.without_allowed(part) for part in cleaned]
             reasons.append("allowlist")
         if self.rules.blocks(page.text, cleaned):
             reasons.append("blocklist")
-        return _Prepared(page, [window for part in cleaned if part for window in windows(part)], reasons)
+        return _Prepared(
+            page,
+            [window for part in cleaned if part for window in windows(part)],
+            reasons,
+            code if len(code or "") == 2 else None,
+        )
 
     async def _by_scores(
         self, prepared: dict[str, _Prepared], scores: dict[str, WindowScores | None]
@@ -104,12 +111,10 @@ class Detector:
         decision = severest(own.decision, mildest(whole.decision, self.rules.policy.quoted))
         return whole._replace(decision=decision, quoted=True)
 
-    def _with_reasons(self, judgement: Judgement, found: list[Reason]) -> Judgement:
-        if not found or judgement is UNSCORABLE or (judgement is _EMPTY and "blocklist" not in found):
+    def _by_text(self, judgement: Judgement, item: _Prepared) -> Judgement:
+        if judgement is UNSCORABLE or (judgement is _EMPTY and "blocklist" not in item.reasons):
             return judgement
-        decision, reasons = judgement.decision, [reason for reason in judgement.reasons if reason != "empty"]
-        if "blocklist" in found:
-            decision, reasons = "flag", [reason for reason in reasons if reason != "borderline"]
-        elif "unsupported_language" in found and decision == "allow":
-            decision = self.rules.policy.unsupported_language
-        return judgement._replace(decision=decision, reasons=[*reasons, *found])
+        outdone = ("empty", "borderline") if "blocklist" in item.reasons else ()
+        reasons = [*(reason for reason in judgement.reasons if reason not in outdone), *item.reasons]
+        decision = by_text(judgement.decision, reasons, self.rules.policy)
+        return judgement._replace(decision=decision, reasons=reasons, language=item.language)

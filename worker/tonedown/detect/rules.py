@@ -1,6 +1,7 @@
 """A policy put to work in a language: its terms, as they are after cleaning."""
 
 from collections.abc import Sequence
+from functools import cached_property
 from pathlib import Path
 
 from tonedown.contract.errors import Fatal
@@ -21,6 +22,20 @@ class Rules:
     def __init__(self, policy: Policy, language: Language) -> None:
         self.policy, self.language, self.version = policy, language, policy.version
         self.blocked, self.allowed = _terms("block", policy.block, language), _terms("allow", policy.allow, language)
+        for name, channel in policy.channels.items():
+            _terms(f"channels.{name}.block", channel.block, language)
+            _terms(f"channels.{name}.allow", channel.allow, language)
+        self._channels = {name: Rules(policy.of_channel(name), language) for name in policy.channels}
+
+    def of_channel(self, name: str | None) -> "Rules":
+        return self._channels.get(name, self) if name else self
+
+    @cached_property
+    def for_html(self) -> "Rules":
+        """For a text that is known to be HTML, whatever the policy expects."""
+        return Rules(
+            Policy.model_validate(self.policy.model_dump(exclude_unset=True) | {"markup": "html"}), self.language
+        )
 
     @classmethod
     def load(cls, path: Path | None, language: Language) -> "Rules":

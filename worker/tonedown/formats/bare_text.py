@@ -8,4 +8,4 @@ from tonedown.formats.decoder import Decoded, Decoder, utf8
 class BareText(Decoder):
     def decode(self, value: bytes) -> Decoded:
         text = utf8(value.removeprefix(codecs.BOM_UTF8))
-        return Decoded(None, text, text)
+        return Decoded(text, text)

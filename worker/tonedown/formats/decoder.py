@@ -1,15 +1,14 @@
-"""What a record format is: one class that turns a record's bytes into a post's parts."""
+"""What a record format is: one class that turns a record's bytes into a document."""
 
 from abc import ABC, abstractmethod
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from tonedown.contract.errors import Unscorable
 from tonedown.contract.settings import Settings
 
 
 class Decoded(NamedTuple):
-    id: str | None  # without one, the record's key or place serves
-    text: str
+    document: dict[str, Any] | str  # the fields that the settings' paths lead into, or the text itself
     original: object  # the verdict's `post`: anything that JSON can hold
 
 

@@ -4,7 +4,7 @@ import csv
 import json
 import re
 import sys
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import chain, islice
 from pathlib import Path
@@ -41,6 +41,11 @@ def for_rows(settings: Settings) -> Settings:
     return settings.model_copy(update={"input_format": "json"})
 
 
+def fields_of(settings: Settings) -> list[str]:
+    """Beside the texts, those that a row may need to have under their dotted paths."""
+    return list(filter(None, [settings.id_field, settings.channel_header or settings.channel_field]))
+
+
 def _open(path: Path) -> TextIO:
     """Bytes that are not UTF-8 pass through, for the parser to refuse with their line."""
     source = sys.stdin.fileno() if str(path) == "-" else path
@@ -74,22 +79,22 @@ def _document(fields: Iterable[tuple[str, str]], paths: Iterable[str]) -> str:
     return json.dumps(document, ensure_ascii=False)
 
 
-def _header(line: str, text_field: str) -> tuple[list[str], str] | None:
-    """The column names and the separator, if this line has the text's column."""
+def _header(line: str, texts: Sequence[str]) -> tuple[list[str], str] | None:
+    """The column names and the separator, if this line has a text's column."""
     for separator in (_ONE_COLUMN, ",", ";", "\t", "|"):
         names = [
             name.strip().lower() for name in next(csv.reader([line], delimiter=separator, skipinitialspace=True), [])
         ]
-        if text_field.lower() in names:
+        if any(path.lower() in names for path in texts):
             return names, separator
     return None
 
 
-def _table(lines: Iterator[str], path: Path, paths: list[str]) -> Iterator[tuple[int, str]]:
-    headers = ((number, _header(line, paths[0])) for number, line in enumerate(islice(lines, _TITLE_LINES), start=1))
+def _table(lines: Iterator[str], path: Path, texts: Sequence[str], paths: list[str]) -> Iterator[tuple[int, str]]:
+    headers = ((number, _header(line, texts)) for number, line in enumerate(islice(lines, _TITLE_LINES), start=1))
     top, found = next(((number, header) for number, header in headers if header), (0, None))
     if not found:
-        raise Fatal(f'{path} has no column named "{paths[0]}": name one so, or set TONEDOWN_TEXT_FIELD')
+        raise Fatal(f'{path} has no column named "{texts[0]}": name one so, or set TONEDOWN_TEXT_FIELD')
     names, separator = found
     if twice := [name for name in paths if names.count(name.lower()) > 1]:
         raise Fatal(f'{path}, line {top}: two columns are named "{twice[0]}"')
@@ -106,16 +111,17 @@ def _table(lines: Iterator[str], path: Path, paths: list[str]) -> Iterator[tuple
         raise Fatal(f"{path}, line {start}: a quote is not closed, or text follows it") from None
 
 
-def _guess(path: Path, first: str, text_field: str) -> Format:
+def _guess(path: Path, first: str, texts: Sequence[str]) -> Format:
     if known := _FORMATS.get(path.suffix.lower()):
         return known
     if re.match(r'\s*\{\s*"', first):
         return "jsonl"
-    return "csv" if _header(first, text_field) else "lines"
+    return "csv" if _header(first, texts) else "lines"
 
 
-def read(path: Path, paths: list[str], form: Format | None = None) -> Iterator[Row]:
-    """`paths` names the fields that matter, the text's first. `-` is standard input."""
+def read(path: Path, texts: Sequence[str], others: Sequence[str] = (), form: Format | None = None) -> Iterator[Row]:
+    """A table must have a column for one of `texts`. `others` are the fields that matter too. `-` is standard input."""
+    paths = [*texts, *others]
     csv.field_size_limit(4 * _LONGEST_LINE)
     with _open(path) as file:
         lines, head = _lines(file), []
@@ -127,13 +133,13 @@ def read(path: Path, paths: list[str], form: Format | None = None) -> Iterator[R
             return
         if "\0" in head[-1] or head[-1].startswith("PK\x03"):
             raise Fatal(f"{path} is not UTF-8 text (it may be UTF-16 or a workbook): save it as CSV UTF-8")
-        form, lines = form or _guess(path, head[-1], paths[0]), chain(head, lines)
+        form, lines = form or _guess(path, head[-1], texts), chain(head, lines)
         if form == "jsonl" and head[-1].lstrip().startswith("["):
             raise Fatal(f"{path} holds a JSON array: save it as JSON Lines, one object a line")
         filled = ((number, line.rstrip("\r\n")) for number, line in enumerate(lines, start=1) if line.strip())
         documents: Iterator[tuple[int, str]] = filled
         if form == "csv":
-            documents = _table(lines, path, paths)
+            documents = _table(lines, path, texts, paths)
         elif form == "lines":
             documents = ((number, _document([(paths[0].lower(), line)], paths)) for number, line in filled)
         for offset, (number, document) in enumerate(documents):

@@ -8,7 +8,7 @@ import orjson
 
 from tonedown.contract.errors import BadRecord, Unscorable
 from tonedown.formats.decoder import Decoded, Decoder, utf8
-from tonedown.formats.document import find, text_at
+from tonedown.formats.document import find
 
 _DEEPEST = 100  # a verdict wraps the post, and common JSON readers give up at 128 levels
 
@@ -39,16 +39,10 @@ def _document(value: bytes) -> dict[str, Any]:
     return document
 
 
-def _id(document: dict[str, Any], value: bytes, path: str) -> str | None:
-    found = find(document, path)
-    if isinstance(found, float) and found.is_integer():
-        found = int(find(json.loads(value), path))  # orjson rounds a number past 64 bits
-    return str(found) if type(found) in (str, int) else None
-
-
 class JsonObject(Decoder):
     def decode(self, value: bytes) -> Decoded:
         value = value.removeprefix(codecs.BOM_UTF8)
         document = _document(value)
-        text = text_at(document, self.settings.text_field)
-        return Decoded(_id(document, value, self.settings.id_field), text, orjson.Fragment(value))
+        if isinstance(found := find(document, self.settings.id_field), float) and abs(found) >= 2**63:
+            document = json.loads(value)  # orjson rounds a number past 64 bits
+        return Decoded(document, orjson.Fragment(value))

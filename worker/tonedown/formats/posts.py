@@ -7,18 +7,26 @@ from tonedown.contract.errors import Fatal, Unscorable
 from tonedown.contract.records import Record, envelope_size
 from tonedown.contract.settings import Settings
 from tonedown.formats.decoder import Decoder
+from tonedown.formats.document import name_at, texts_at
 
 FORMATS = {
     "json": "tonedown.formats.json_object:JsonObject",
     "text": "tonedown.formats.bare_text:BareText",
 }
 _LONGEST_KEY_ID = 1024
+_LONGEST_CHANNEL = 256
 
 
 class Post(NamedTuple):
     id: str
-    text: str
+    texts: dict[str | None, str]  # by field; under None unless TONEDOWN_TEXT_FIELDS is set
     original: object
+    channel: str | None = None
+    html: bool = False  # known to be, whatever the policy expects
+
+    @property
+    def text(self) -> str:
+        return "\n".join(self.texts.values())
 
 
 def fallback_id(record: Record) -> str:
@@ -35,15 +43,33 @@ class PostReader:
         if settings.input_format not in FORMATS:
             raise Fatal(f"TONEDOWN_INPUT_FORMAT: must be one of {', '.join(FORMATS)}")
         self._decoder: Decoder = resolve_name(FORMATS[settings.input_format])(settings)
-        self._most_bytes, self._most_chars = settings.max_record_bytes, settings.max_text_chars
+        self._settings, self._paths, self._header = settings, settings.text_paths, settings.channel_header
+
+    def _channel(self, record: Record, document: object) -> str | None:
+        """A file's row has no headers, so a field of the header's name serves too."""
+        if not (path := self._header or self._settings.channel_field):
+            return None
+        given = [value for name, value in record.headers if self._header and name.lower() == path.lower() and value]
+        name = given[-1].decode(errors="replace") if given else name_at(document, path)
+        return name[:_LONGEST_CHANNEL] if name else None
 
     def read(self, record: Record) -> Post:
-        value = record.value or b""
-        if len(value) + envelope_size(record) > self._most_bytes:
-            raise Unscorable("record_too_large", f"the record is over the limit of {self._most_bytes} bytes")
-        found = self._decoder.decode(value)
-        post = Post(found.id or fallback_id(record), found.text, found.original)
-        if len(post.text) > self._most_chars:
-            message = f"the text has {len(post.text)} characters; the limit is {self._most_chars}"
+        value, settings = record.value or b"", self._settings
+        if len(value) + envelope_size(record) > settings.max_record_bytes:
+            raise Unscorable("record_too_large", f"the record is over the limit of {settings.max_record_bytes} bytes")
+        document, original = self._decoder.decode(value)
+        if isinstance(document, str):
+            post = Post(fallback_id(record), {None: document}, original, self._channel(record, None))
+        else:
+            texts = {
+                path if settings.text_fields else None: text for path, text in texts_at(document, self._paths).items()
+            }
+            post_id = name_at(document, settings.id_field) or fallback_id(record)
+            post = Post(post_id, texts, original, self._channel(record, document))
+        return self.within_limit(post)
+
+    def within_limit(self, post: Post) -> Post:
+        if (length := sum(map(len, post.texts.values()))) > self._settings.max_text_chars:
+            message = f"the text has {length} characters; the limit is {self._settings.max_text_chars}"
             raise Unscorable("text_too_long", message, post.id)
         return post

@@ -1,14 +1,18 @@
 """Put together the messages that the pipeline gives."""
 
+from collections.abc import Callable, Mapping
 from typing import cast
 
 from tonedown.contract.digest import digest
-from tonedown.contract.messages import SCHEMA, Flagged, Outcome, Rewrite, Source, Verdict
+from tonedown.contract.messages import SCHEMA, FieldRewrite, Flagged, Outcome, Rewrite, Source, Verdict
 from tonedown.contract.records import Record
 from tonedown.detect.detector import Judgement
+from tonedown.formats.posts import Post
 
 
-def verdict(record: Record, post_id: str, judgement: Judgement, model: str, policy: str, now: str) -> Verdict:
+def verdict(
+    record: Record, post: Post, field: str | None, judgement: Judgement, model: str, policy: str, now: str
+) -> Verdict:
     source: Source = {
         "topic": record.topic,
         "partition": record.partition,
@@ -18,7 +22,7 @@ def verdict(record: Record, post_id: str, judgement: Judgement, model: str, poli
     return {
         "schema": SCHEMA,
         "verdict_id": digest(source, model, policy, size=16),
-        "id": post_id,
+        "id": post.id,
         "moderated_at": now,
         "source": source,
         "decision": judgement.decision,
@@ -29,23 +33,32 @@ def verdict(record: Record, post_id: str, judgement: Judgement, model: str, poli
         "categories": judgement.categories,
         "triggered": judgement.triggered,
         "quoted": judgement.quoted,
+        "language": judgement.language,
+        "channel": post.channel,
+        "field": field,
         "model": model,
         "policy": policy,
     }
 
 
-def flagged(given: Verdict, text: str) -> Flagged:
-    return cast(Flagged, {name: value for name, value in given.items() if name != "post"} | {"text": text})
+def flagged(given: Verdict, text: str, others: Mapping[str, str]) -> Flagged:
+    texts = {"text": text, "others": others} if others else {"text": text}
+    return cast(Flagged, {name: value for name, value in given.items() if name != "post"} | texts)
 
 
-def rewrite(post: Flagged, outcome: Outcome, model: str, policy: str) -> Rewrite:
-    return {
-        "schema": SCHEMA,
-        "verdict_id": post["verdict_id"],
-        "id": post["id"],
-        "source": post["source"],
-        "text": post["text"],
-        **outcome,
-        "model": model,
-        "policy": policy,
-    }
+def rewrite(post: Flagged, outcome_of: Callable[[str], Outcome], model: str, policy: str) -> Rewrite:
+    def of_field(field: str | None, text: str) -> FieldRewrite:
+        return {
+            "schema": SCHEMA,
+            "verdict_id": post["verdict_id"],
+            "id": post["id"],
+            "source": post["source"],
+            "text": text,
+            "field": field,
+            **outcome_of(text),
+            "model": model,
+            "policy": policy,
+        }
+
+    others = [of_field(field, text) for field, text in post.get("others", {}).items()]
+    return cast(Rewrite, {**of_field(post.get("field"), post["text"]), "others": others})

@@ -1,26 +1,30 @@
 """From records to verdicts, and from flagged posts to rewrites. Every front door runs this."""
 
+import asyncio
 import math
 import time
-from collections.abc import Sequence
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
 from datetime import UTC, datetime
 from typing import NamedTuple
 
+from tonedown.contract.categories import DECISIONS
 from tonedown.contract.digest import digest
 from tonedown.contract.errors import BadRecord, Unscorable
-from tonedown.contract.messages import Flagged, Outcome, Rewrite, Verdict
+from tonedown.contract.messages import Flagged, Outcome, Refusal, Rewrite, Verdict
 from tonedown.contract.models import Models
 from tonedown.contract.records import Record
 from tonedown.contract.settings import Settings
-from tonedown.detect.detector import UNSCORABLE, Detector
+from tonedown.detect.detector import UNSCORABLE, Detector, Judgement
 from tonedown.detect.ensemble import Ensemble
 from tonedown.detect.rules import Rules
 from tonedown.english import ENGLISH
 from tonedown.formats.posts import Post, PostReader, fallback_id
 from tonedown.pipeline import compose
 from tonedown.pipeline.cache import Cache, CachedScorer
+from tonedown.pipeline.policy_file import PolicyFile
 from tonedown.rewrite import strategies
-from tonedown.rewrite.rewriter import Rewriter
+from tonedown.rewrite.rewriter import Rewriter, refuse_unread
 
 
 class Result(NamedTuple):
@@ -30,11 +34,14 @@ class Result(NamedTuple):
     verdict: Verdict | None = None
     text: str = ""
     error: BadRecord | None = None
+    others: Mapping[str, str] = {}  # the text of each further flagged field
 
     @property
     def flagged(self) -> Flagged | None:
         """What to rewrite, if anything."""
-        return compose.flagged(self.verdict, self.text) if self.verdict and self.verdict["decision"] == "flag" else None
+        if self.verdict and self.verdict["decision"] == "flag":
+            return compose.flagged(self.verdict, self.text, self.others)
+        return None
 
 
 def judged_at(post: Flagged) -> float:
@@ -50,58 +57,96 @@ class Pipeline:
 
     def __init__(self, settings: Settings, cache: Cache | None = None) -> None:
         self.settings, self._cache = settings, cache or Cache()
-        self.rules, self._reader = Rules.load(settings.policy, ENGLISH), PostReader(settings)
+        self.policy_file, self.reader = PolicyFile(settings.policy, ENGLISH), PostReader(settings)
         strategies.named(settings.strategies)
 
-    def detector(self, models: Models) -> Detector:
-        ensemble = Ensemble(models, self.rules.language, self.settings.cascade_at)
-        return Detector(CachedScorer(ensemble, self._cache), self.rules)
+    @property
+    def rules(self) -> Rules:
+        return self.policy_file.rules
 
-    def rewriter(self, models: Models) -> Rewriter:
-        return Rewriter(self.detector(models), models, self.settings)
+    def detector(self, models: Models, rules: Rules | None = None) -> Detector:
+        ensemble = Ensemble(models, self.rules.language, self.settings.cascade_at)
+        return Detector(CachedScorer(ensemble, self._cache), rules or self.rules)
+
+    def rewriter(self, models: Models, rules: Rules | None = None) -> Rewriter:
+        return Rewriter(self.detector(models, rules), models, self.settings)
 
     def _read(self, record: Record) -> Post | BadRecord | None:
         try:
-            return None if record.value is None else self._reader.read(record)
+            return None if record.value is None else self.reader.read(record)
         except BadRecord as error:
             return None if error.code == "missing_text" and self.settings.on_missing_text == "skip" else error
 
     async def verdicts(self, records: Sequence[Record], models: Models) -> list[Result]:
-        detector, posts = self.detector(models), [self._read(record) for record in records]
-        judgements = iter(await detector.judge([post.text for post in posts if isinstance(post, Post)]))
-        now = datetime.now(UTC).isoformat(timespec="milliseconds").replace("+00:00", "Z")
-        stamp = (detector.scorer.version, self.rules.version, now)
-        results = []
-        for record, post in zip(records, posts, strict=True):
+        return await self.judge([(record, self._read(record)) for record in records], models)
+
+    async def judge(self, read: Sequence[tuple[Record, Post | BadRecord | None]], models: Models) -> list[Result]:
+        """For records that have been read already."""
+        rules, texts = self.rules, defaultdict[Rules, list[str]](list)
+
+        def rules_of(post: Post) -> Rules:
+            return rules.of_channel(post.channel).for_html if post.html else rules.of_channel(post.channel)
+
+        for _, post in read:
             if isinstance(post, Post):
-                judgement = next(judgements)
-                verdict = compose.verdict(record, post.id, judgement, *stamp)
-                failure = BadRecord("model_error", "a model fails on this text") if judgement is UNSCORABLE else None
-                if self.settings.include_post and not failure:
-                    verdict["post"] = post.original
-                results.append(Result(record, verdict, post.text, failure))
+                texts[rules_of(post)] += post.texts.values()
+        scorer = self.detector(models).scorer
+        found = await asyncio.gather(*(Detector(scorer, applied).judge(texts[applied]) for applied in texts))
+        judgements = {applied: iter(given) for applied, given in zip(texts, found, strict=True)}
+        now = datetime.now(UTC).isoformat(timespec="milliseconds").replace("+00:00", "Z")
+        stamp, results = (scorer.version, rules.version, now), []
+        for record, post in read:
+            if isinstance(post, Post):
+                fields = {field: next(judgements[rules_of(post)]) for field in post.texts}
+                results.append(self._result(record, post, fields, stamp))
             elif isinstance(post, Unscorable):
-                verdict = compose.verdict(record, post.post_id or fallback_id(record), UNSCORABLE, *stamp)
-                results.append(Result(record, verdict, error=post))
+                unread = Post(post.post_id or fallback_id(record), {}, None)
+                results.append(Result(record, compose.verdict(record, unread, None, UNSCORABLE, *stamp), error=post))
             else:
                 results.append(Result(record, error=post))
         return results
+
+    def _result(
+        self, record: Record, post: Post, fields: dict[str | None, Judgement], stamp: tuple[str, str, str]
+    ) -> Result:
+        field = max(fields, key=lambda name: DECISIONS.index(fields[name].decision))
+        verdict = compose.verdict(record, post, field, fields[field], *stamp)
+        if fields[field] is UNSCORABLE:
+            return Result(record, verdict, post.texts[field], BadRecord("model_error", "a model fails on this text"))
+        if self.settings.include_post:
+            verdict["post"] = post.original
+        others = {
+            name: post.texts[name] for name, j in fields.items() if name and name != field and j.decision == "flag"
+        }
+        return Result(record, verdict, post.texts[field], None, others)
+
+    async def _outcomes(self, rewriter: Rewriter, texts: list[str]) -> dict[str, Outcome]:
+        version, size = digest(rewriter.version, rewriter.detector.rules.version), self.settings.rewrite_batch_size
+        outcomes: dict[str, Outcome] = {}
+        for start in range(0, len(texts), size):
+            batch = list(dict.fromkeys(texts[start : start + size]))
+            found = await self._cache.through("rewrite", version, batch, rewriter.rewrite, _lasting)
+            outcomes |= zip(batch, found, strict=True)
+        return outcomes
 
     async def rewrites(
         self, posts: Sequence[Flagged | None], models: Models, max_age: float = math.inf
     ) -> list[Rewrite | None]:
         """A rewrite for each post, and None for each None. A post whose verdict is older than `max_age` has expired."""
-        rewriter, oldest, size = self.rewriter(models), time.time() - max_age, self.settings.rewrite_batch_size
-        texts = [post["text"] for post in posts if post and judged_at(post) >= oldest]
-        version, outcomes = digest(rewriter.version, self.rules.version), dict[str, Outcome]()
-        for start in range(0, len(texts), size):
-            batch = list(dict.fromkeys(texts[start : start + size]))
-            found = await self._cache.through("rewrite", version, batch, rewriter.rewrite, _lasting)
-            outcomes |= zip(batch, found, strict=True)
+        rules, oldest, texts = self.rules, time.time() - max_age, defaultdict[Rules, list[str]](list)
+        for post in (post for post in posts if post and judged_at(post) >= oldest):
+            texts[rules.of_channel(post.get("channel"))] += [post["text"], *post.get("others", {}).values()]
+        rewriter = self.rewriter(models)
+        outcomes = {applied: await self._outcomes(self.rewriter(models, applied), texts[applied]) for applied in texts}
 
         def answer(post: Flagged) -> Rewrite:
-            expired = judged_at(post) < oldest
-            outcome = rewriter.refuse_unread(post["text"], "expired") if expired else outcomes[post["text"]]
-            return compose.rewrite(post, outcome, rewriter.version, self.rules.version)
+            if judged_at(post) < oldest:
+                return self.unread(post, "expired", rewriter.version)
+            outcome_of = outcomes[rules.of_channel(post.get("channel"))].__getitem__
+            return compose.rewrite(post, outcome_of, rewriter.version, rules.version)
 
         return [answer(post) if post else None for post in posts]
+
+    def unread(self, post: Flagged, reason: Refusal, model: str) -> Rewrite:
+        """A refusal for which no model runs."""
+        return compose.rewrite(post, lambda text: refuse_unread(text, reason, ENGLISH), model, self.rules.version)

@@ -35,6 +35,12 @@ def _refused(reason: Refusal, spans: list[Span], refused_for: RefusedFor | None 
     }
 
 
+def refuse_unread(text: str, reason: Refusal, language: Language) -> Outcome:
+    """No model runs, so the spans come from the lexicon."""
+    words = ((found, language.lexicon.scores.get(found[0].lower(), 0)) for found in re.finditer(r"\w+", text))
+    return _refused(reason, [{"start": w.start(), "end": w.end(), "score": score} for w, score in words if score > 0.8])
+
+
 class _Post:
     def __init__(self, page: Page, language: Language) -> None:
         self.text, self.quoted, self.language = page.text, page.quoted, language
@@ -117,14 +123,6 @@ class Rewriter:
             sources, detector.scorer.version, versions, [*self._strategies], settings.rewrite_max_chars
         )
 
-    def refuse_unread(self, text: str, reason: Refusal) -> Outcome:
-        """No model runs, so the spans come from the lexicon."""
-        listed = self.detector.language.lexicon.scores
-        words = ((found, listed.get(found[0].lower(), 0)) for found in re.finditer(r"\w+", text))
-        return _refused(
-            reason, [{"start": w.start(), "end": w.end(), "score": score} for w, score in words if score > 0.8]
-        )
-
     async def rewrite(self, texts: Sequence[str]) -> list[Outcome]:
         deadline = time.monotonic() + self._settings.rewrite_timeout
         gate = Gate(self.detector, self._models)
@@ -144,7 +142,7 @@ class Rewriter:
         attempts = [attempt for post in posts for attempt in post.attempts.values()]
         await search(attempts, self._strategies, gate, self._models, deadline)
         outcomes = await self._outcomes(posts, gate)
-        return [outcomes.get(text) or self.refuse_unread(text, "too_long") for text in texts]
+        return [outcomes.get(text) or refuse_unread(text, "too_long", self.detector.language) for text in texts]
 
     async def _outcomes(self, posts: Sequence[_Post], gate: Gate) -> dict[str, Outcome]:
         """Put the sentences back, and pass each post through the gate as a whole."""

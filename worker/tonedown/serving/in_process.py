@@ -1,8 +1,10 @@
 """The models of a built repository, run in this process."""
 
+import asyncio
 from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
-from typing import TypeVar
+from typing import Self, TypeVar
 
 import torch
 
@@ -16,8 +18,27 @@ class InProcess:
     def __init__(self, repository: Path, members_only: bool = False) -> None:
         device = "cuda" if torch.cuda.is_available() else "cpu"
         built = repository.glob(f"{MEMBER_PREFIX if members_only else ''}*/1/engine.json")
-        self._engines = {path.parents[1].name: load_engine(path.parent, device) for path in built}
-        self.versions = {name: engine.version for name, engine in self._engines.items()}
+        self.engines = {path.parents[1].name: load_engine(path.parent, device) for path in built}
+        self.versions = {name: engine.version for name, engine in self.engines.items()}
 
     async def run(self, model: Model[_Answer], texts: Sequence[str]) -> list[_Answer | None]:
-        return self._engines[model].run(texts)
+        return self.engines[model].run(texts)
+
+
+class Threaded:
+    """For a server: the models run on a thread of their own, so that its loop goes on answering."""
+
+    def __init__(self, models: InProcess) -> None:
+        self._engines, self.versions, self._thread = models.engines, models.versions, ThreadPoolExecutor(1)
+
+    async def run(self, model: Model[_Answer], texts: Sequence[str]) -> list[_Answer | None]:
+        return await asyncio.get_running_loop().run_in_executor(self._thread, self._engines[model].run, texts)
+
+    async def pick(self) -> Self:
+        return self
+
+    async def refresh(self) -> None:
+        pass
+
+    async def close(self) -> None:
+        self._thread.shutdown(cancel_futures=True)

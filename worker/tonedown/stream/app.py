@@ -93,6 +93,9 @@ class Worker:
         if oldest is None:
             self._health.beat()
 
+    async def _watch_policy(self) -> None:
+        self._pipeline.policy_file.look()
+
     async def _watch_triton(self) -> None:
         if self._delivery.oldest_timestamp is None:
             await self._watch("triton", self._triton.refresh)
@@ -122,6 +125,7 @@ class Worker:
                 self._delivery.run(),
                 _every(1, self._reader.commit),
                 _every(1, self._note_age),
+                _every(1, self._watch_policy),
                 _every(5, lambda: self._watch("kafka", self._reader.measure_lag)),
                 _every(5, self._watch_triton),
                 stop.wait(),

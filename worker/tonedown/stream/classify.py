@@ -18,7 +18,7 @@ async def classify(records: Sequence[Record], pipeline: Pipeline, models: Models
     outputs, settings = Outputs(), pipeline.settings
     results = await pipeline.verdicts(records, models)
     for result in results:
-        record, verdict, _, error = result
+        record, verdict, error = result.record, result.verdict, result.error
         if error:
             outputs.first.append(dead_letter(record, settings.dead_topic, error))
             outputs.counts[metrics.DEAD_LETTERS, error.code] += 1

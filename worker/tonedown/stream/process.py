@@ -86,5 +86,5 @@ async def run(role: RoleName | None, settings: Settings) -> int:
         "classify": [settings.topic, settings.moderated_topic, settings.flagged_topic, settings.dead_topic],
         "rewrite": [settings.flagged_topic, settings.rewrites_topic, settings.dead_topic],
     }
-    await topics.require(settings, needed[role] if role else settings.topics)
+    await topics.require(settings, needed[role] if role else settings.worker_topics)
     return await (_run_one(role, settings) if role else _run_both(settings))

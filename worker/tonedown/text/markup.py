@@ -61,7 +61,7 @@ class Page:
         return _outermost([*self.blocks, *self.inline])
 
     def _without(self, spans: list[Span], filler: str) -> str:
-        parts, done = [], 0
+        parts, done = list[str](), 0
         cuts = [*(_Cut(start, end, filler) for start, end in spans), *self.syntax]
         for start, end, new in sorted(cuts, key=lambda cut: (cut.start, -cut.end)):
             if start >= done:

@@ -59,7 +59,7 @@ def read(path: Path, settings: Settings, column: str = "label", mapped: Sequence
     """
     reader, vocabulary = PostReader(files.for_rows(settings)), _vocabulary(mapped)
     examples = []
-    for row in files.read(path, [settings.text_field, column], "csv" if path.suffix.lower() == ".txt" else None):
+    for row in files.read(path, settings.text_paths, [column], "csv" if path.suffix.lower() == ".txt" else None):
         place = f"{path}, line {row.line}"
         try:
             text = reader.read(row).text

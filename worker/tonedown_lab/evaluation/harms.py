@@ -7,12 +7,13 @@ from dataclasses import replace
 import numpy
 from sklearn.metrics import cohen_kappa_score, roc_auc_score
 
+from tonedown.app.show import Tables
 from tonedown.contract.categories import CATEGORIES
 from tonedown.contract.errors import Fatal
 from tonedown_lab.corpora import model_made
 from tonedown_lab.corpora.example import DOUBTFUL, Example, key_of
 from tonedown_lab.evaluation import judges
-from tonedown_lab.evaluation.scoring import Bools, Scored, Tables, Task
+from tonedown_lab.evaluation.scoring import Bools, Scored, Task
 from tonedown_lab.evaluation.verdicts import threshold_for
 
 _PEER_THRESHOLD = 0.5

@@ -1,19 +1,18 @@
-"""One self-contained HTML page. Everything in it is escaped, and it can load and run nothing."""
+"""An evaluation as a page, with plots and the worst errors."""
 
-import base64
-import io
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
-import jinja2
 from matplotlib.figure import Figure
 from sklearn.metrics import precision_recall_curve
 
+from tonedown.app import page
+from tonedown.app.show import Tables
 from tonedown_lab.evaluation import verdicts
-from tonedown_lab.evaluation.scoring import Scored, Tables
+from tonedown_lab.evaluation.scoring import Scored
 
 
-def _plots(scored: Scored, question: str) -> str:
+def _plots(scored: Scored, question: str) -> Figure:
     figure = Figure(figsize=(9, 3.6), layout="constrained")
     curve, calibration = figure.subplots(1, 2)
     calibration.plot([0, 1], [0, 1], color="grey", linewidth=0.7)
@@ -25,18 +24,10 @@ def _plots(scored: Scored, question: str) -> str:
     curve.set(xlabel="recall", ylabel="precision", ylim=(0, 1.02))
     calibration.set(xlabel="score", ylabel=f"share that is {question}")
     curve.legend()
-    figure.savefig(image := io.BytesIO(), format="png")
-    return base64.b64encode(image.getvalue()).decode()
+    return figure
 
 
 def write(path: Path, about: Mapping[str, str], tables: Tables, corpora: Sequence[Scored]) -> None:
-    source = Path(__file__).with_name("report.html").read_text(encoding="utf-8")
-    page = jinja2.Template(source, autoescape=True).render(
-        about=about,
-        tables=tables,
-        plots={
-            f"{scored.name}: {question}": _plots(scored, question) for scored in corpora for question in scored.tasks
-        },
-        errors={f"{scored.name}: worst errors": verdicts.worst_errors(scored) for scored in corpora},
-    )
-    path.write_text(page, encoding="utf-8")
+    plots = {f"{scored.name}: {question}": _plots(scored, question) for scored in corpora for question in scored.tasks}
+    errors = {f"{scored.name}: worst errors": verdicts.worst_errors(scored) for scored in corpora}
+    page.write(path, "Tonedown evaluation", about, tables, plots, errors)

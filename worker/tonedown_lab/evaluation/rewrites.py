@@ -14,6 +14,7 @@ from typing import NamedTuple
 
 import sacrebleu
 
+from tonedown.app.show import Tables
 from tonedown.contract.errors import Fatal
 from tonedown.contract.messages import Outcome
 from tonedown.contract.settings import Settings
@@ -25,7 +26,7 @@ from tonedown.serving.offline import Offline
 from tonedown_lab.corpora import loaders
 from tonedown_lab.corpora.example import HATE
 from tonedown_lab.evaluation import judges
-from tonedown_lab.evaluation.scoring import Tables, judge
+from tonedown_lab.evaluation.scoring import judge
 
 CORPORA = ("paradetox", "measuring_hate_speech", "dynahate")
 _HATEFUL_EACH = 400

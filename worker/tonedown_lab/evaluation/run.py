@@ -4,13 +4,14 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
+from tonedown.app.show import Tables
 from tonedown.contract.errors import Fatal
 from tonedown.contract.settings import Settings
 from tonedown.serving.offline import Offline
 from tonedown_lab.corpora import download, loaders, model_made, organic
 from tonedown_lab.corpora.example import Example
 from tonedown_lab.evaluation import harms, report, rewrites, thresholds, verdicts
-from tonedown_lab.evaluation.scoring import Scored, Tables
+from tonedown_lab.evaluation.scoring import Scored
 
 _CORPORA = [name for name in loaders.ALL if name not in ("toxic_spans", "cssrs")]  # labels of words, and of writers
 _LABELLED = [*loaders.LOADERS, *organic.LOADERS]

@@ -19,7 +19,6 @@ _AT_ONCE = 512
 
 Floats = NDArray[numpy.float64]
 Bools = NDArray[numpy.bool_]
-Tables = dict[str, list[dict[str, object]]]
 
 
 def judge(detector: Detector, texts: Sequence[str], title: str) -> list[Judgement]:

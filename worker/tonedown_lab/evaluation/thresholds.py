@@ -6,6 +6,7 @@ from collections.abc import Mapping, Sequence
 import numpy
 from sklearn.metrics import f1_score
 
+from tonedown.app.show import Tables
 from tonedown.contract.categories import CATEGORIES
 from tonedown.contract.models import Models, member_names
 from tonedown.contract.policy import Policy, Thresholds
@@ -14,7 +15,7 @@ from tonedown.detect.detector import Judgement
 from tonedown.detect.ensemble import sureness
 from tonedown.english import ENGLISH
 from tonedown.text.windows import windows
-from tonedown_lab.evaluation.scoring import Floats, Scored, Tables, Task
+from tonedown_lab.evaluation.scoring import Floats, Scored, Task
 
 # HateXplain and Davidson call most slurs offensive and not hate, and would pull the hate score away from our meaning.
 HATE_CORPORA = ("dynahate", "measuring_hate_speech", "hatemoji_build")

@@ -7,11 +7,12 @@ from collections.abc import Sequence
 import numpy
 from sklearn import metrics
 
+from tonedown.app.show import Tables
 from tonedown.contract.categories import CLASSES
 from tonedown.detect.detector import Detector, Judgement
 from tonedown_lab.corpora.disguises import DISGUISES, disguise
 from tonedown_lab.corpora.example import ABUSIVE, Example
-from tonedown_lab.evaluation.scoring import Floats, Scored, Tables, Task, judge
+from tonedown_lab.evaluation.scoring import Floats, Scored, Task, judge
 
 _BINS = 10
 

@@ -3,9 +3,9 @@
 import sys
 from dataclasses import dataclass
 
+from tonedown.app.show import Tables
 from tonedown.contract.errors import Fatal
 from tonedown.serving import members
-from tonedown_lab.evaluation.scoring import Tables
 from tonedown_papers.engines.sources import LANGUAGES
 from tonedown_papers.experiments.bench import Bench, Run, samples
 from tonedown_papers.experiments.study import Study

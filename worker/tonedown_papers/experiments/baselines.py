@@ -11,7 +11,7 @@ from sklearn.svm import SVC
 from sklearn.tree import DecisionTreeClassifier
 from xgboost import XGBClassifier
 
-from tonedown_lab.evaluation.scoring import Tables
+from tonedown.app.show import Tables
 from tonedown_papers.experiments import binary
 from tonedown_papers.experiments.study import Study
 

@@ -4,9 +4,9 @@ from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
+from tonedown.app.show import Tables
 from tonedown.serving import members
 from tonedown_lab.corpora import loaders
-from tonedown_lab.evaluation.scoring import Tables
 from tonedown_papers.experiments import binary, finetune
 from tonedown_papers.experiments.binary import Row
 from tonedown_papers.experiments.study import Study

@@ -6,8 +6,8 @@ from statistics import fmean
 import torch
 from safetensors.torch import save_file
 
+from tonedown.app.show import Tables
 from tonedown.english import ENGLISH
-from tonedown_lab.evaluation.scoring import Tables
 from tonedown_papers.engines.filler import Vectors
 from tonedown_papers.engines.sources import FORMAT
 from tonedown_papers.experiments import paradetox, vectors

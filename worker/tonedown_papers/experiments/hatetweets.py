@@ -10,7 +10,7 @@ from statistics import fmean, pstdev
 
 from matplotlib.figure import Figure
 
-from tonedown_lab.evaluation.scoring import Tables
+from tonedown.app.show import Tables
 from tonedown_papers.experiments import binary
 from tonedown_papers.experiments.binary import Row
 from tonedown_papers.experiments.study import Study

@@ -9,8 +9,8 @@ from gensim.similarities.fastss import FastSS
 from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import roc_auc_score
 
+from tonedown.app.show import Tables
 from tonedown.english import ENGLISH
-from tonedown_lab.evaluation.scoring import Tables
 from tonedown_papers.experiments import vectors
 from tonedown_papers.experiments.study import Study
 from tonedown_papers.experiments.vectors import Size, Space

@@ -13,9 +13,9 @@ from safetensors.torch import save_file
 from torch.nn import functional
 from transformers import AutoTokenizer, BertModel
 
+from tonedown.app.show import Tables
 from tonedown.serving.convert import pretrained
 from tonedown_lab.evaluation import rewrites
-from tonedown_lab.evaluation.scoring import Tables
 from tonedown_lab.training import loop
 from tonedown_papers.engines.network import Network
 from tonedown_papers.engines.neutralizer import neutralize

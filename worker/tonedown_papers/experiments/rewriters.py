@@ -4,9 +4,9 @@ import sys
 import time
 from dataclasses import dataclass
 
+from tonedown.app.show import Tables
 from tonedown.contract.settings import Settings
 from tonedown_lab.evaluation import rewrites
-from tonedown_lab.evaluation.scoring import Tables
 from tonedown_papers.experiments import lexicon, style, vectors
 from tonedown_papers.experiments.bench import Bench, Run, samples
 from tonedown_papers.experiments.study import Study

@@ -16,11 +16,11 @@ from typing import Any, NamedTuple, TypeVar, cast
 
 from filelock import FileLock, Timeout
 
+from tonedown.app.show import Tables
 from tonedown.contract.digest import digest, file_digest
 from tonedown.contract.errors import Fatal
 from tonedown.contract.settings import Settings
 from tonedown_lab.corpora import download
-from tonedown_lab.evaluation.scoring import Tables
 from tonedown_papers.names import CONCURRENT, MODULAR
 
 _Result = TypeVar("_Result")

@@ -19,10 +19,10 @@ from peft import LoraConfig, get_peft_model
 from torch.nn import functional
 from transformers import AutoConfig, AutoModelForSeq2SeqLM, AutoTokenizer
 
+from tonedown.app.show import Tables
 from tonedown.serving.convert import pretrained
 from tonedown.serving.members import Weights
 from tonedown_lab.evaluation import rewrites
-from tonedown_lab.evaluation.scoring import Tables
 from tonedown_lab.training import loop
 from tonedown_papers.engines import build
 from tonedown_papers.engines.sources import FLAN, FORMAT

@@ -56,7 +56,7 @@ def words_of(text: str) -> list[str]:
 
 def _lines(path: Path, study: Study, form: files.Format | None = None) -> Iterator[tuple[int, str]]:
     reader = PostReader(files.for_rows(study.settings))
-    for row in files.read(path, [study.settings.text_field], form):
+    for row in files.read(path, study.settings.text_paths, form=form):
         if row.offset == _MOST_POSTS:
             raise Fatal(f"{path} has more than {_MOST_POSTS} rows")
         try:

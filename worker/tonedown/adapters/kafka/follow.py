@@ -1,20 +1,54 @@
 """Read a topic outside any consumer group."""
 
-from collections.abc import AsyncGenerator
+import contextlib
+from collections.abc import AsyncGenerator, Callable
+from datetime import datetime
 
 from tonedown.adapters.kafka import connect, topics
+from tonedown.adapters.kafka.publish import key_hash
 from tonedown.contract.records import Record
 from tonedown.contract.settings import Settings
 
 
-async def follow(settings: Settings, topic: str, from_start: bool, wait: bool) -> AsyncGenerator[Record, None]:
-    """Without `wait`, it ends at the records that were there when it began."""
+async def batches(
+    settings: Settings,
+    topic: str,
+    start: datetime | bool = True,
+    wait: bool = False,
+    key: bytes | None = None,
+    progress: Callable[[int, int], None] = lambda done, total: None,
+) -> AsyncGenerator[list[Record], None]:
+    """From a time, from the first record, or with False from now on. With `key`, its partition alone.
+
+    Without `wait`, it ends at the records that were there when it began.
+    """
     partitions = await topics.require(settings, [topic])
-    async with connect.new_consumer(settings, auto_offset_reset="earliest" if from_start else "latest") as consumer:
+    partitions = partitions if key is None else [partitions[key_hash(key) % len(partitions)]]
+    async with connect.new_consumer(settings, auto_offset_reset="earliest", fetch_max_bytes=16 << 20) as consumer:
         consumer.assign(partitions)
         ends = await consumer.end_offsets(partitions)
-        while wait or any([await consumer.position(partition) < end for partition, end in ends.items()]):
-            for partition, records in (await consumer.getmany(timeout_ms=500)).items():
-                for record in records:
-                    if wait or record.offset < ends[partition]:
-                        yield record
+        starts = await consumer.beginning_offsets(partitions) if start is True else ends
+        if isinstance(start, datetime):
+            found = await consumer.offsets_for_times(dict.fromkeys(partitions, max(int(start.timestamp() * 1000), 0)))
+            starts = {place: first.offset if first else ends[place] for place, first in found.items()}
+        for place, offset in starts.items():
+            consumer.seek(place, offset)
+        total = left = sum(max(ends[place] - offset, 0) for place, offset in starts.items())
+        while wait or left:
+            for place, records in (await consumer.getmany(timeout_ms=500, max_records=10_000)).items():
+                yield (
+                    records
+                    if wait or records[-1].offset < ends[place]
+                    else [r for r in records if r.offset < ends[place]]
+                )
+            left = sum([max(end - await consumer.position(place), 0) for place, end in ends.items()])
+            progress(total - left, total)
+
+
+async def follow(
+    settings: Settings, topic: str, from_start: datetime | bool, wait: bool
+) -> AsyncGenerator[Record, None]:
+    async with contextlib.aclosing(batches(settings, topic, from_start, wait)) as found:
+        async for batch in found:
+            for record in batch:
+                yield record

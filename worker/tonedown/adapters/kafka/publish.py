@@ -23,7 +23,7 @@ def _short_key_hash(key: bytes) -> int:
     return int(murmur2(key)) & 0x7FFFFFFF
 
 
-def _key_hash(key: bytes) -> int:
+def key_hash(key: bytes) -> int:
     """As the Java client partitions."""
     return _short_key_hash(key) if len(key) <= 256 else _short_key_hash.__wrapped__(key)
 
@@ -57,7 +57,7 @@ class Publisher:
         counts = {topic: len(await producer.partitions_for(topic)) for topic in {record.topic for record in records}}
         lanes: defaultdict[tuple[str, int], deque[Outgoing]] = defaultdict(deque)
         for record in records:
-            number = record.source_partition if record.key is None else _key_hash(record.key)
+            number = record.source_partition if record.key is None else key_hash(record.key)
             lanes[record.topic, number % counts[record.topic]].append(record)
         return lanes
 

@@ -11,8 +11,8 @@ from tonedown.contract.errors import Fatal
 from tonedown.contract.settings import Settings
 
 
-async def create(settings: Settings) -> list[str]:
-    """Make the topics that are missing, and return their names. A topic that exists is never altered."""
+async def create(settings: Settings) -> tuple[list[str], dict[str, str]]:
+    """Make the topics that are missing. Returns their names, and why any that no worker needs could not be made."""
     async with connect.admin(settings) as admin:
         existing = await admin.list_topics()
         config = {"retention.ms": str(settings.retention_hours * 3_600_000)}
@@ -22,18 +22,21 @@ async def create(settings: Settings) -> list[str]:
             if name not in existing
         ]
         if not wanted:
-            return []
+            return [], {}
         for topic in wanted:
             topic.replication_factor = settings.replication_factor or -1  # NewTopic itself refuses the broker's default
-        made = []
+        made, refused = [], {}
         for name, code, message in (await admin.create_topics(wanted)).topic_errors:
             if code == 0:
                 made.append(name)
             elif code != TopicAlreadyExistsError.errno:
-                raise Fatal(f"cannot make the topic {name}: {message or for_code(code).__name__}")
+                refusal = f"cannot make the topic {name}: {message or for_code(code).__name__}"
+                if name in settings.worker_topics:
+                    raise Fatal(refusal)
+                refused[name] = refusal
         while not set(made) <= set(await admin.list_topics()):
             await asyncio.sleep(0.1)
-        return made
+        return made, refused
 
 
 async def require(settings: Settings, names: list[str]) -> list[TopicPartition]:

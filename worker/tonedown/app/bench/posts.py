@@ -28,7 +28,7 @@ def generated(seed: int = 0) -> Iterator[str]:
 def from_file(path: Path, settings: Settings) -> Iterator[str]:
     """The file's distinct texts. Asking for more than it has is an error."""
     reader, seen = PostReader(files.for_rows(settings)), set()
-    for row in files.read(path, [settings.text_field]):
+    for row in files.read(path, settings.text_paths):
         try:
             text = reader.read(row).text
         except BadRecord as error:

@@ -15,7 +15,7 @@ from tonedown.app.local import stack
 from tonedown.app.local.child import Child
 from tonedown.contract.settings import Settings
 from tonedown.english import ENGLISH
-from tonedown.text.identify import is_foreign
+from tonedown.text.identify import identify
 
 _ROUNDS = 3
 
@@ -41,9 +41,7 @@ def text_stages(texts: Sequence[str]) -> dict[str, int]:
     cleaned = [ENGLISH.clean(text) for text in texts]
     return {
         "cleaning": _microseconds(lambda index: ENGLISH.clean(texts[index]), len(texts)),
-        "language detection": _microseconds(
-            lambda index: is_foreign(texts[index], cleaned[index], ENGLISH), len(texts)
-        ),
+        "language detection": _microseconds(lambda index: identify(texts[index], cleaned[index], ENGLISH), len(texts)),
     }
 
 

@@ -20,13 +20,10 @@ def create() -> None:
     from tonedown.adapters.kafka import topics
 
     settings = load_settings()
-    made = asyncio.run(topics.create(settings))
+    made, refused = asyncio.run(topics.create(settings))
     for name in settings.topics:
-        print(
-            f"{name}: made, {settings.partitions} partitions, kept {settings.retention_hours} hours"
-            if name in made
-            else f"{name}: exists"
-        )
+        state = f"made, {settings.partitions} partitions, kept {settings.retention_hours} hours"
+        print(show.safe(refused.get(name) or f"{name}: {state if name in made else 'exists'}"))
 
 
 @models.command()

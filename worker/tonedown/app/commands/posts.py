@@ -1,7 +1,6 @@
-"""Commands that move posts: `send`, `tail` and `check`."""
+"""Commands that move posts: `send` and `check`."""
 
 import asyncio
-import contextlib
 import sys
 import time
 from collections.abc import Iterator
@@ -9,14 +8,12 @@ from itertools import islice
 from pathlib import Path
 from typing import Annotated
 
-import orjson
 import typer
 
 from tonedown.app import show
 from tonedown.contract.errors import BadRecord
 from tonedown.contract.settings import Settings, load_settings
 from tonedown.formats import files
-from tonedown.formats.document import find
 from tonedown.formats.posts import PostReader, fallback_id
 
 File = Annotated[Path, typer.Argument(help="JSON Lines, CSV, TSV or a post a line; - for standard input.")]
@@ -29,7 +26,7 @@ class _Source:
 
     def __init__(self, path: Path, form: files.Format | None, settings: Settings) -> None:
         self.settings = files.for_rows(settings)
-        rows = files.read(path, [settings.text_field, settings.id_field], form)
+        rows = files.read(path, settings.text_paths, files.fields_of(settings), form)
         self._path, self._first, self._rest, self.refused = path, list(islice(rows, 1)), rows, 0
 
     def __iter__(self) -> Iterator[files.Row]:
@@ -69,51 +66,13 @@ def send(file: File, form: Format = None) -> None:
                 settings.topic,
                 key,
                 post.text.encode() if settings.input_format == "text" else row.value,
-                (),
+                [(header, post.channel.encode())] if (header := settings.channel_header) and post.channel else (),
                 row.offset,
             )
 
     asyncio.run(topics.require(settings, [settings.topic]))
     print(f"sent {asyncio.run(produce(settings, records()))} posts to {settings.topic}")
     raise typer.Exit(int(source.refused > 0))
-
-
-def _show_record(value: bytes, as_json: bool, settings: Settings) -> None:
-    try:
-        message = orjson.loads(value)
-    except orjson.JSONDecodeError:
-        show.as_json(value.decode(errors="replace"))
-        return
-    with contextlib.suppress(KeyError, TypeError, ValueError):  # any topic may be named, so it may not be ours
-        if not as_json and "status" in message:
-            return show.rewrite(message, named=True)
-        if not as_json and "decision" in message:
-            post = message.get("post", message.get("text", ""))
-            return show.verdict(message, post if isinstance(post, str) else str(find(post, settings.text_field)))
-    show.as_json(orjson.Fragment(value))
-
-
-def tail(
-    topic: Annotated[str | None, typer.Argument(help="By default, the verdicts.")] = None,
-    from_start: Annotated[bool, typer.Option("--from-start/--new", help="With what is there already.")] = True,
-    wait: Annotated[bool, typer.Option("--follow/--no-follow", help="Wait for more.")] = True,
-    as_json: AsJson = False,
-) -> None:
-    """Follow a topic. Rewrites show as a coloured diff on a terminal."""
-    from tonedown.adapters.kafka.follow import follow
-
-    settings = load_settings()
-
-    async def run() -> None:
-        async with contextlib.aclosing(
-            follow(settings, topic or settings.moderated_topic, from_start, wait)
-        ) as records:
-            async for record in records:
-                if record.value is not None:
-                    _show_record(record.value, as_json or not sys.stdout.isatty(), settings)
-
-    with contextlib.suppress(KeyboardInterrupt):
-        asyncio.run(run())
 
 
 def _batches(source: _Source, most: int) -> Iterator[list[files.Row]]:

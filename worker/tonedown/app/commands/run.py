@@ -1,4 +1,4 @@
-"""Commands that run Tonedown: `demo`, `up`, `worker` and `bench`."""
+"""Commands that run Tonedown: `demo`, `up`, `worker`, `serve` and `bench`."""
 
 import asyncio
 import contextlib
@@ -42,16 +42,18 @@ def up(
         Path | None, typer.Option(help="For Kafka's data and the logs; in the user's data folder if unset.")
     ] = None,
 ) -> None:
-    """Run Kafka, Redis, Triton and workers on loopback until Ctrl-C."""
+    """Run Kafka, Redis, Triton, workers and the HTTP API on loopback until Ctrl-C."""
     import platformdirs
 
     from tonedown.app.local import stack
+    from tonedown.app.local.child import HOST
 
     settings, folder = load_settings(), data_dir or platformdirs.user_data_path("tonedown")
     _interrupt_once()
-    with contextlib.suppress(KeyboardInterrupt), stack.running(settings, folder, workers) as children:
+    with contextlib.suppress(KeyboardInterrupt), stack.running(settings, folder, workers, api=workers > 0) as children:
+        api = f"; try a post at http://{HOST}:{settings.api_port}" * any(child.name == "API" for child in children)
         print(
-            f"ready: produce to {settings.topic} at {settings.brokers}; {workers} worker(s); logs in {folder}",
+            f"ready: produce to {settings.topic} at {settings.brokers}; {workers} worker(s); logs in {folder}{api}",
             flush=True,
         )
         watched = list(children)
@@ -71,6 +73,34 @@ def worker(
     from tonedown.stream import process
 
     raise typer.Exit(asyncio.run(process.run(None if role == "all" else role, load_settings())))
+
+
+def serve(
+    in_process: Annotated[
+        bool, typer.Option("--in-process", help="Run the models here, with no server at all.")
+    ] = False,
+) -> None:
+    """Answer over HTTP: our own API, OpenAI's moderation API, Perspective's, and a page to try a post on."""
+    from tonedown.adapters import logs
+    from tonedown.adapters.redis import RedisCache
+    from tonedown.adapters.triton import Triton
+    from tonedown.api import server
+    from tonedown.api.guard import Guard
+    from tonedown.api.service import ModelSource, Service
+    from tonedown.formats.files import for_rows
+    from tonedown.pipeline.moderate import Pipeline
+
+    settings = for_rows(load_settings())
+    logs.start(settings.log_level)
+    guard, pipeline = Guard(settings), Pipeline(settings, None if in_process else RedisCache(settings))
+    listener = server.listen(settings)
+    source: ModelSource = Triton(settings, members_only=False, urgent=True)
+    if in_process:
+        from tonedown.serving import repository
+        from tonedown.serving.in_process import InProcess, Threaded
+
+        source = Threaded(InProcess(repository.build(settings)))
+    asyncio.run(server.run(Service(pipeline, source), guard, listener))
 
 
 def bench(

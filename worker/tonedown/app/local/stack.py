@@ -22,7 +22,7 @@ from tonedown.pipeline.moderate import Pipeline
 from tonedown.serving import repository
 
 _ROLES = ("classify", "rewrite")
-_ABOUT_POSTS = ("input_format", "text_field", "id_field")
+_ABOUT_POSTS = ("input_format", "text_field", "text_fields", "id_field")
 _SECURED = ("kafka_", "redis_", "triton_tls", "triton_ca")
 
 
@@ -59,8 +59,20 @@ def worker(name: str, role: str, folder: Path, environment: dict[str, str]) -> C
     return Child(name, command, folder, lambda: answers(port, "readyz"), environment)
 
 
+def _api(port: int, folder: Path, environment: dict[str, str]) -> Child | None:
+    try:
+        require_free(port, "the HTTP API", "TONEDOWN_API_PORT")
+    except Fatal as error:
+        print(f"Going on without the HTTP API: {error}", file=sys.stderr)
+        return None
+    command = [sys.executable, "-P", "-m", "tonedown", "serve"]
+    return Child("API", command, folder, lambda: answers(port, "readyz"), environment | {"TONEDOWN_API_HOST": HOST})
+
+
 @contextlib.contextmanager
-def running(settings: Settings, folder: Path, workers: int, roles: tuple[str, ...] = _ROLES) -> Iterator[list[Child]]:
+def running(
+    settings: Settings, folder: Path, workers: int, roles: tuple[str, ...] = _ROLES, api: bool = False
+) -> Iterator[list[Child]]:
     """Yields once every part is ready."""
     folder = folder.resolve()
     redis_url = settings.redis_url.get_secret_value()
@@ -93,6 +105,8 @@ def running(settings: Settings, folder: Path, workers: int, roles: tuple[str, ..
         for number in range(1, workers + 1):
             for role in roles:
                 keep(worker(f"{role}-{number}", role, folder, environment))
+        if api and (started := _api(settings.api_port, folder, environment)):
+            keep(started)
         for child in children:
             child.wait_ready()
         yield children

@@ -29,6 +29,8 @@ class Classifier(Engine[list[Any]]):
         # A repository that the first release built names no categories.
         categories = self.options.get("categories") or [_OF_A_SOFTMAX.get(name) for name in classes]
         self._known = list(dict.fromkeys(filter(None, categories)))
+        if set(self._known) <= set(_OF_A_SOFTMAX.values()):  # as in the softmax, a class that it lacks counts as zero
+            self._known = list(_OF_A_SOFTMAX.values())
         self._to_class, self._to_category = _adds_to(classes, CLASSES), _adds_to(categories, self._known)
         self._exclusive = torch.tensor([bool(name) and not self.options["multi_label"] for name in classes])
         self._bias = torch.tensor(self.options["bias"])

@@ -1,0 +1,56 @@
+"""The real application on a real socket, in a thread, with scripted models."""
+
+import asyncio
+import socket
+import threading
+from types import SimpleNamespace
+
+import pytest
+from harness.scripted import Scripted
+from harness.site import post, until
+
+from tonedown.app.local.child import HOST
+from tonedown.contract.settings import Settings
+from tonedown.pipeline.moderate import Pipeline
+
+
+@pytest.fixture
+def serve():
+    import uvicorn
+
+    from tonedown.api import app
+    from tonedown.api.guard import Guard
+    from tonedown.api.service import Service
+
+    running = []
+
+    def start(**given):
+        settings, models, listener = Settings(**given), Scripted(), socket.create_server((HOST, 0))
+        service, loop, port, sent = (
+            Service(Pipeline(settings), models),
+            asyncio.new_event_loop(),
+            listener.getsockname()[1],
+            [],
+        )
+
+        async def send(feedback):
+            sent.append(feedback.model_dump(exclude_none=True))
+
+        service.send = send
+        server = uvicorn.Server(uvicorn.Config(app.make(service, Guard(settings)), log_config=None, ws="none"))
+        running.append((server, threading.Thread(target=loop.run_until_complete, args=[server.serve([listener])])))
+        running[-1][1].start()
+        until(lambda: server.started)
+        return SimpleNamespace(
+            port=port,
+            url=f"http://{HOST}:{port}",
+            models=models,
+            sent=sent,
+            post=lambda route, body, **headers: post(port, route, body, **headers),
+            hurry=lambda: loop.call_soon_threadsafe(models.hurry.set),
+        )
+
+    yield start
+    for server, thread in running:
+        server.should_exit = server.force_exit = True
+        thread.join()

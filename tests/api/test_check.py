@@ -1,0 +1,114 @@
+"""Our own routes, and the guard before every route."""
+
+import socket
+from concurrent.futures import ThreadPoolExecutor
+
+import pytest
+from harness.contract import fits
+from harness.site import get, until
+
+from tonedown.api.guard import Guard
+from tonedown.app.local.child import HOST
+from tonedown.contract.errors import Fatal
+from tonedown.contract.settings import Settings
+
+RUDE = {"id": "p1", "text": "The build broke again, you idiot."}
+
+
+def test_post_gets_its_verdict_with_its_rewrite_unless_told(serve):
+    api = serve()
+    first, second = (api.post(f"v1/check{query}", RUDE)[1] for query in ("", "?rewrite=false"))
+    fits(first, "verdict")
+    fits(first["rewrite"], "rewrite")
+    assert (first["post"], first["rewrite"]["suggestion"], "rewrite" in second) == (
+        RUDE,
+        "The build broke again.",
+        False,
+    )
+    assert first["source"]["topic"] == "http" and first["source"]["offset"] < second["source"]["offset"] < 2**53
+
+
+def test_several_posts_are_answered_in_order_and_read_by_the_settings(serve, tmp_path):
+    (tmp_path / "policy.toml").write_text("channels.pub.flag = []")
+    api = serve(text_field="body", channel_field="header:Room", policy=tmp_path / "policy.toml")
+    posts = {"posts": [{"id": 10**30, "body": "idiot"}, {"body": "tea"}]}
+    found = [api.post("v1/check", posts, room=room)[1]["verdicts"] for room in ("pub", "hall")]
+    assert [[verdict["decision"] for verdict in verdicts] for verdicts in found] == [["allow"] * 2, ["flag", "allow"]]
+    assert (found[0][0]["id"], found[0][0]["channel"]) == (str(10**30), "pub")
+
+
+def test_bad_input_is_refused_with_its_cause(serve):
+    api = serve()
+    cases = [
+        (b"{", 400, "not valid JSON"),
+        (b'{"text": "\\ud800"}', 400, "surrogate"),
+        (b'{"posts": [{"text": "\\ud800"}]}', 400, "posts.0"),
+        ({"posts": [{"text": "a"}, {"txet": "a"}]}, 400, "posts.1: the field text is missing"),
+        ({"text": "a" * 40_001}, 413, "the limit is 40000"),
+        ({"posts": [{"text": "a"}] * 257}, 413, "256 posts"),
+        (iter([b" " * 600_000] * 2), 413, "1048576 bytes"),
+    ]
+    for body, status, cause in cases:
+        found, answer, _ = api.post("v1/check", body)
+        assert found == status and cause in answer["error"]["message"]
+    assert not api.models.answered
+
+
+def test_body_that_says_it_is_too_large_is_not_waited_for(serve):
+    with socket.create_connection((HOST, serve().port), 20) as connection:
+        connection.sendall(b"POST /v1/check HTTP/1.1\r\nHost: a\r\nContent-Length: 1048577\r\n\r\n")
+        assert connection.recv(100).startswith(b"HTTP/1.1 413")
+
+
+def test_dead_triton_is_a_503_and_never_a_guess(serve):
+    api = serve()
+    api.models.up = False
+    assert (api.post("v1/check", RUDE)[0], get(api.port, "readyz")[0], get(api.port, "healthz")[0]) == (503, 503, 200)
+
+
+def test_verdict_comes_back_when_its_rewrite_runs_out_of_time(serve):
+    api = serve(api_rewrite_timeout=0.05)
+    api.models.stalled = {"tagger"}
+    verdict = api.post("v1/check", RUDE)[1]
+    assert (verdict["decision"], verdict["rewrite"]["reason"]) == ("flag", "timeout")
+    api.hurry()
+
+
+def test_overload_is_shed_and_then_forgotten(serve):
+    api = serve(api_max_wait=0.05)
+    with ThreadPoolExecutor(2) as pool:
+        busy = [pool.submit(api.post, "v1/check", {"text": f"slow {number}"}) for number in range(2)]
+        status, _, headers = until(lambda: (found := api.post("v1/check", RUDE))[0] != 200 and found)
+        assert (status, headers["Retry-After"]) == (429, "1")
+        api.hurry()
+        assert [request.result()[0] for request in busy] == [200, 200]
+    assert api.post("v1/check", RUDE)[0] == 200
+
+
+def test_only_post_routes_need_a_key(serve):
+    api = serve(api_keys="first, second")
+    ways = [("", {}), ("?key=", {}), ("?key=firs", {}), ("?key=second", {}), ("", {"authorization": "Bearer first"})]
+    assert [api.post(f"v1/check{query}", RUDE, **headers)[0] for query, headers in ways] == [401, 401, 401, 200, 200]
+    assert {get(api.port, route)[0] for route in ("", "openapi.json", "metrics", "$discovery/rest")} == {200}
+
+
+def test_another_origin_may_call_only_if_it_is_listed(serve):
+    api = serve(api_origins="https://forum.example")
+    listed, other = (api.post("v1/check", RUDE, origin=f"https://{name}.example") for name in ("forum", "other"))
+    assert (listed[0], listed[2]["Access-Control-Allow-Origin"]) == (200, "https://forum.example")
+    assert (other[0], other[2]["Access-Control-Allow-Origin"]) == (403, None)
+
+
+def test_it_listens_beyond_loopback_only_with_keys_or_when_told():
+    with pytest.raises(Fatal, match="TONEDOWN_API_KEYS"):
+        Guard(Settings(api_host="0.0.0.0", api_keys=" , "))
+    for settings in ({"api_keys": "k"}, {"api_allow_anonymous": True}):
+        Guard(Settings(api_host="0.0.0.0", **settings))
+
+
+def test_feedback_is_checked_before_it_is_sent(serve):
+    api = serve()
+    assert "did you mean threat" in api.post("v1/feedback", {"id": 1, "categories": ["threats"]})[1]["error"]["message"]
+    assert api.post("v1/feedback", {"id": 1, "categories": []})[0] == 200 and api.sent == [
+        {"id": "1", "categories": []}
+    ]

@@ -1,0 +1,101 @@
+"""OpenAI's and Google's own clients, with only the address and the key changed."""
+
+import os
+import subprocess
+import sys
+
+import pytest
+
+pytestmark = pytest.mark.slow  # to import
+
+
+@pytest.fixture
+def moderate(serve):
+    import httpx2
+    import openai
+
+    url = serve(api_keys="k").url
+    return lambda given, key="k": openai.OpenAI(
+        base_url=f"{url}/v1", api_key=key, http_client=httpx2.Client(trust_env=False)
+    ).moderations.create(model="omni-moderation-latest", input=given)
+
+
+def test_openai_gets_all_thirteen_categories_and_is_told_which_are_not_detected(moderate):
+    threat, harmless = moderate(["they are vermin, a menace", "tea"]).results
+    said = threat.categories.model_dump(by_alias=True)
+    assert len(said) == len(threat.category_scores.model_dump()) == 13 and (threat.flagged, harmless.flagged) == (
+        True,
+        False,
+    )
+    assert {name for name in said if said[name]} == {"hate", "hate/threatening", "harassment/threatening", "violence"}
+    assert "sexual/minors" in threat.tonedown["not_detected"] and threat.category_applied_input_types.illicit == []
+    (parts,) = moderate([{"type": "text", "text": "tea"}, {"type": "text", "text": "despair"}]).results
+    assert parts.flagged and parts.categories.self_harm
+
+
+def test_openai_raises_its_own_errors_and_an_image_is_never_passed(moderate):
+    import openai
+
+    with pytest.raises(openai.BadRequestError, match="an image is not"):
+        moderate([{"type": "text", "text": "tea"}, {"type": "image_url", "image_url": {"url": "https://a.example"}}])
+    with pytest.raises(openai.AuthenticationError) as caught:
+        moderate("tea", "wrong")
+    assert caught.value.code == "invalid_api_key"
+
+
+@pytest.fixture
+def google(serve):
+    import httplib2
+    from googleapiclient import discovery
+
+    api = serve(api_keys="k")
+    options = {"discoveryServiceUrl": f"{api.url}/$discovery/rest?version=v1alpha1", "static_discovery": False}
+    client = discovery.build("commentanalyzer", "v1alpha1", httplib2.Http(proxy_info=None), developerKey="k", **options)
+    api.comments = client.comments()
+    return api
+
+
+def test_perspective_scores_sentences_in_utf16_units(google):
+    body = {"comment": {"text": "Tea 😂. You idiot, a menace."}, "spanAnnotations": True, "clientToken": "t"}
+    body["requested_attributes"] = {"TOXICITY": {}, "THREAT": {"score_threshold": 0.7}, "SPAM": {"scoreThreshold": 0.5}}
+    answer = google.comments.analyze(body=body).execute()
+    scores = answer["attributeScores"]
+    spans = [(span["begin"], span["end"], span["score"]["value"] > 0.9) for span in scores["TOXICITY"]["spanScores"]]
+    assert spans == [(0, 8, False), (8, 28, True)] and scores["THREAT"]["summaryScore"]["value"] > 0.9
+    assert (list(scores), answer["clientToken"], answer["detectedLanguages"]) == (["TOXICITY", "THREAT"], "t", ["en"])
+
+
+def test_perspective_reads_html(google):
+    body = {"comment": {"text": "\t<p>id<b>i</b>ot</p>", "type": "HTML"}, "requestedAttributes": {"INSULT": {}}}
+    assert google.comments.analyze(body=body).execute()["attributeScores"]["INSULT"]["summaryScore"]["value"] > 0.7
+
+
+def test_perspective_raises_its_own_errors(google):
+    from googleapiclient.errors import HttpError
+
+    changes = {
+        "COMMENT_EMPTY": {"comment": {"text": " "}},
+        "COMMENT_TOO_LONG": {"comment": {"text": "é" * 10_241}},
+        "NO_REQUESTED_ATTRIBUTES": {"requestedAttributes": {}},
+        "LANGUAGE_NOT_SUPPORTED_BY_ATTRIBUTE": {"languages": ["sv"]},
+    }
+    for kind, change in changes.items():
+        with pytest.raises(HttpError) as caught:
+            google.comments.analyze(
+                body={"comment": {"text": "a"}, "requestedAttributes": {"TOXICITY": {}}} | change
+            ).execute()
+        assert (caught.value.status_code, caught.value.error_details[0]["errorType"]) == (400, kind)
+
+
+def test_suggested_score_becomes_feedback(google):
+    scores = {"TOXICITY": {"summaryScore": {"value": 1}}, "THREAT": {"summaryScore": {"value": 0.8}}}
+    google.comments.suggestscore(body={"comment": {"text": "a"}, "attributeScores": scores}).execute()
+    assert google.sent == [{"text": "a", "decision": "flag", "categories": ["threat"]}]
+
+
+def test_generated_requests_find_no_server_error(serve, tmp_path):
+    options = ["--checks", "not_a_server_error,response_schema_conformance", "--seed", "1", "--max-examples", "40"]
+    options += ["--phases", "coverage,fuzzing", "--generation-database", "none", "--suppress-health-check", "all"]
+    command = [sys.executable, "-m", "schemathesis.cli", "run", f"{serve().url}/openapi.json", *options]
+    done = subprocess.run(command, env=os.environ | {"NO_PROXY": "*"}, capture_output=True, text=True, cwd=tmp_path)
+    assert done.returncode == 0 and "Tested: 9" in done.stdout, done.stdout[-3000:]

@@ -1,0 +1,73 @@
+"""What the commands that look back count, without a broker."""
+
+from datetime import UTC, datetime
+
+import pytest
+
+from tonedown.app.history import corrections, retry, stored, tally
+from tonedown.app.history.select import Selection, moment
+from tonedown.contract.errors import Fatal
+from tonedown.contract.feedback import Feedback
+from tonedown.contract.policy import Policy
+
+
+def verdict(name, decision, day=1, **more):
+    scores = {"neutral": 0.1, "offensive": 0.9, "hate": 0.0}
+    versions = {"model": "m", "policy": "p", "moderated_at": f"2026-12-0{day}T10:00:00.000Z"}
+    return (
+        {"id": name, "verdict_id": f"v{name}", "decision": decision, "scores": scores, "reasons": []} | versions | more
+    )
+
+
+def test_times_are_read_as_people_give_them():
+    assert moment("2026-12-01") == moment("2026-12-01T02:00+02:00") == datetime(2026, 12, 1, tzinfo=UTC)
+    assert round((moment("12H") - moment("1d")).total_seconds()) == 12 * 3600
+    with pytest.raises(ValueError, match="such as 7d"):
+        moment("last week")
+    period = Selection(moment("2026-12-02T10:00"), moment("2026-12-03T10:00"))
+    assert [period.takes(verdict("a", "flag", day)) for day in (1, 2, 3)] == [False, True, False]
+
+
+def test_feedback_counts_for_the_verdict_that_it_is_about():
+    said = {name: Feedback(id=name, decision="allow") for name in "ac"}
+    said["b"] = Feedback(id="b", verdict_id="an earlier one", decision="allow")
+    counted = tally.Tally(stored.Said(said, {"vb": Feedback(verdict_id="vb", rewrite="accepted")}))
+    counted.add_verdicts(
+        [verdict("a", "flag"), verdict("b", "flag"), verdict("c", "review", 5), verdict("d", "review", 5)]
+    )
+    counted.add_rewrites([{"verdict_id": "vb", "reason": None}, {"verdict_id": "of another week", "reason": None}])
+    tables = counted.tables()
+    assert tables["flags"] == [{"ruled on": 1, "overturned": 1, "share": 1.0}]
+    assert tables["review queue"] == [{"sent": 2, "ruled on": 1, "waiting": 1}]
+    assert (tables["suggestions"][0]["made"], tables["suggestions"][0]["accepted"]) == (1, 1)
+    assert [(row["period"], row["flag"]) for row in tables["over time"]] == [("2026-12-01", 2), ("2026-12-05", 0)]
+
+
+def test_stored_verdict_is_decided_again_with_its_terms_and_its_cap():
+    changes = [{}, {"reasons": ["blocklist"]}, {"quoted": True}]
+    assert [retry.again(verdict("a", "flag", **more), Policy(flag=[]))[0] for more in changes] == [
+        "allow",
+        "flag",
+        "allow",
+    ]
+    assert retry.again(verdict("a", "flag", quoted=True), Policy()) == ("review", ["insult"])
+
+
+def test_feedback_is_read_from_a_table_as_people_save_it(tmp_path):
+    lines = [
+        "Week 49",
+        "ID;Decision;Categories;Rewrite",
+        '7;Flag;"Threat, self-harm";',
+        ";;;",
+        "8;;none;",
+        "9;;;Edited",
+    ]
+    (tmp_path / "said.csv").write_text("\r\n".join(lines), encoding="utf-8-sig")
+    assert [given.model_dump(exclude_none=True) for given in corrections.read(tmp_path / "said.csv")] == [
+        {"id": "7", "decision": "flag", "categories": ["threat", "self_harm"]},
+        {"id": "8", "categories": []},
+        {"id": "9", "rewrite": "edited"},
+    ]
+    (tmp_path / "said.csv").write_text("id,decision\n7,remove")
+    with pytest.raises(Fatal, match="line 2: decision: Input should be 'allow'"):
+        list(corrections.read(tmp_path / "said.csv"))

@@ -1,0 +1,74 @@
+"""Channels, several fields, and a policy that changes while a worker runs."""
+
+import orjson
+import pytest
+from harness.contract import fits
+from harness.scripted import moderated
+
+from tonedown.contract.policy import Policy
+from tonedown.contract.settings import Settings
+from tonedown.pipeline.moderate import Pipeline
+
+POLICY = """
+block = ["florp"]
+categories.spam = { action = "review", threshold = 0.9 }
+[channels.kids]
+block = ["tea"]
+categories.spam.action = "flag"
+[channels.pub]
+flag = ["hate"]
+"""
+
+
+@pytest.fixture
+def pipeline(tmp_path):
+    (tmp_path / "policy.toml").write_text(POLICY)
+    return Pipeline(Settings(policy=tmp_path / "policy.toml", channel_field="room", text_fields="title,body"))
+
+
+async def answer(pipeline, **post):
+    return await moderated(pipeline, orjson.dumps(post))
+
+
+@pytest.mark.parametrize(
+    ("body", "decisions"),
+    [
+        ("idiot", "flag allow flag"),
+        ("tea", "flag allow allow"),
+        ("florp", "flag flag flag"),
+        ("bargain", "flag review review"),
+    ],
+)
+async def test_channel_lays_its_keys_over_the_files(pipeline, body, decisions):
+    verdicts = [(await answer(pipeline, body=body, room=room))[0] for room in ("kids", "pub", "unknown")]
+    assert [verdict["decision"] for verdict in verdicts] == decisions.split() and verdicts[2]["channel"] == "unknown"
+    assert pipeline.rules.of_channel("kids").policy.category_thresholds["spam"] == 0.9
+
+
+async def test_rewrite_follows_the_channels_terms(pipeline):
+    post = {"body": "The build broke again, you idiot, so we had some tea there."}
+    kids, others = [(await answer(pipeline, **post, room=room))[1] for room in ("kids", "hall")]
+    assert "tea" not in (kids["suggestion"] or "") and "tea" in others["suggestion"]
+
+
+async def test_severest_field_is_reported_and_every_flagged_one_is_rewritten(pipeline):
+    assert (await answer(pipeline, title="Hello", body="idiot"))[0]["field"] == "body"
+    verdict, rewrite = await answer(pipeline, title="The build broke, idiot.", body="It is very late, you idiot.")
+    fits(verdict, "verdict")
+    fits(rewrite, "rewrite")
+    found = [(one["field"], one["suggestion"]) for one in (rewrite, *rewrite["others"])]
+    assert verdict["field"] == "title" and found == [("title", "The build broke."), ("body", "It is very late.")]
+
+
+def test_changed_policy_is_taken_up_once_it_is_whole_and_a_broken_one_never(pipeline, caplog):
+    first, path = pipeline.rules.version, pipeline.settings.policy
+
+    def saved(content, looks):
+        path.write_text(content)
+        for _ in range(looks):
+            pipeline.policy_file.look()
+        return pipeline.rules.version
+
+    assert saved("", 1) == saved("blok = []", 4) == first
+    assert [("did you mean block" in record.message) for record in caplog.records] == [True]
+    assert saved("flag = []", 2) == Policy(flag=[]).version

@@ -1,0 +1,134 @@
+"""The application: the routes behind their guard, the probes, the page and the description."""
+
+import base64
+import hashlib
+import html
+import logging
+import re
+from collections.abc import Awaitable, Callable
+from importlib import metadata
+from pathlib import Path
+from typing import Any
+
+import orjson
+from fastapi import FastAPI, Request, Response
+from fastapi.middleware.cors import CORSMiddleware
+from fastapi.responses import HTMLResponse, PlainTextResponse
+from prometheus_client import CONTENT_TYPE_LATEST, generate_latest
+from pydantic import TypeAdapter
+from starlette.requests import ClientDisconnect
+
+from tonedown.api import moderations, native, perspective
+from tonedown.api.guard import Guard
+from tonedown.api.refusal import Refusal
+from tonedown.api.route import Route
+from tonedown.api.service import Service
+from tonedown.api.share import Overloaded
+from tonedown.contract import metrics
+from tonedown.contract.errors import TryAgain
+
+ROUTES = [*native.ROUTES, *moderations.ROUTES, *perspective.ROUTES]
+_HEADERS = {401: {"WWW-Authenticate": "Bearer"}, 429: {"Retry-After": "1"}, 503: {"Retry-After": "2"}}
+_JSON = "application/json"
+_log = logging.getLogger(__name__)
+
+
+def _as_refusal(error: Exception) -> Refusal:
+    if isinstance(error, Refusal):
+        return error
+    if isinstance(error, Overloaded):
+        return Refusal(429, "overloaded", "too many requests are waiting")
+    if isinstance(error, TryAgain):
+        return Refusal(503, "models_unavailable", "the models do not answer")
+    if isinstance(error, ClientDisconnect):
+        return Refusal(400, "body_cut_short", "the connection closed before the body ended")
+    _log.exception("a request failed")
+    return Refusal(500, "internal", "the server failed; its log says where")
+
+
+def _endpoint(route: Route, service: Service, guard: Guard) -> Callable[[Request], Awaitable[Response]]:
+    async def endpoint(request: Request) -> Response:
+        with metrics.REQUEST_SECONDS.labels(route.path).time():
+            try:
+                async with guard.body(request) as body:
+                    status, content = 200, orjson.dumps(await route.answer(service, request, body))
+            except Exception as error:
+                refusal = _as_refusal(error)
+                status, content = refusal.status, orjson.dumps(route.word(refusal))
+        metrics.REQUESTS.labels(route.path, status).inc()
+        return Response(content, status, _HEADERS.get(status), _JSON)
+
+    return endpoint
+
+
+def _describe(app: FastAPI) -> None:
+    """The routes read their own bodies, to refuse them in their own shapes, so their types are added here."""
+    shapes = [
+        ((r.path, side), "validation", TypeAdapter[Any](shape))
+        for r in ROUTES
+        for side, shape in enumerate((r.takes, r.gives))
+    ]
+    schemas, shared = TypeAdapter.json_schemas(shapes, ref_template="#/components/schemas/{model}")  # type: ignore[arg-type]
+    description = app.openapi()
+    description["components"] = {
+        "schemas": shared["$defs"],
+        "securitySchemes": {"key": {"type": "http", "scheme": "bearer"}},
+    }
+    for route in ROUTES:
+        takes, gives = ({_JSON: {"schema": schemas[(route.path, side), "validation"]}} for side in range(2))
+        operation = description["paths"][route.path]["post"]
+        operation |= {"requestBody": {"required": True, "content": takes}, "security": [{"key": []}, {}]}
+        operation["responses"] = {
+            "200": {"description": "The answer", "content": gives},
+            "default": {"description": "A refusal"},
+        }
+    switch = {"name": "rewrite", "in": "query", "schema": {"type": "boolean", "default": True}}
+    description["paths"]["/v1/check"]["post"]["parameters"] = [switch]
+
+
+def _page(service: Service) -> HTMLResponse:
+    text = Path(__file__).with_name("page.html").read_text(encoding="utf-8")
+    script = hashlib.sha256("".join(re.findall(r"(?s)<script>(.*?)</script>", text)).encode()).digest()
+    sources = f"script-src 'sha256-{base64.b64encode(script).decode()}'; style-src 'unsafe-inline'; img-src data:"
+    headers = {"Content-Security-Policy": f"default-src 'none'; connect-src 'self'; frame-ancestors 'none'; {sources}"}
+    return HTMLResponse(
+        text.replace('data-path="text"', f'data-path="{html.escape(service.settings.text_paths[0])}"'), 200, headers
+    )
+
+
+def make(service: Service, guard: Guard) -> FastAPI:
+    app = FastAPI(title="Tonedown", version=metadata.version("tonedown"), docs_url=None, redoc_url=None)
+    if guard.origins:
+        app.add_middleware(CORSMiddleware, allow_origins=guard.origins, allow_methods=["POST"], allow_headers=["*"])
+    for route in ROUTES:
+        app.post(route.path, name=route.answer.__name__, description=route.answer.__doc__)(
+            _endpoint(route, service, guard)
+        )
+
+    @app.get("/", include_in_schema=False)
+    async def page() -> Response:
+        return _page(service)
+
+    @app.get("/$discovery/rest")
+    async def discovery(request: Request) -> dict[str, Any]:
+        """For Google's API client."""
+        return perspective.discovery(str(request.base_url))
+
+    @app.get("/healthz", response_class=PlainTextResponse)
+    async def healthz() -> str:
+        return "ok\n"
+
+    @app.get("/readyz", response_class=PlainTextResponse)
+    async def readyz() -> Response:
+        try:
+            await service.source.pick()
+        except TryAgain:
+            return PlainTextResponse("the models do not answer\n", 503)
+        return PlainTextResponse("ok\n")
+
+    @app.get("/metrics", response_class=PlainTextResponse)
+    async def scrape() -> Response:
+        return Response(generate_latest(), media_type=CONTENT_TYPE_LATEST)
+
+    _describe(app)
+    return app

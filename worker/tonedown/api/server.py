@@ -1,0 +1,71 @@
+"""The API as a process: its socket, its upkeep, and finishing the requests in hand."""
+
+import asyncio
+import contextlib
+import logging
+import signal
+import socket
+
+import uvicorn
+
+from tonedown.api import app
+from tonedown.api.guard import Guard
+from tonedown.api.service import Service
+from tonedown.contract import metrics
+from tonedown.contract.errors import Fatal, TryAgain
+from tonedown.contract.settings import Settings
+
+_REFRESH_SECONDS = 5
+_log = logging.getLogger(__name__)
+
+
+def listen(settings: Settings) -> socket.socket:
+    host, port = settings.api_host, settings.api_port
+    try:
+        return socket.create_server(
+            (host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET, backlog=2048
+        )
+    except OSError as error:
+        advice = "change TONEDOWN_API_HOST or TONEDOWN_API_PORT"
+        raise Fatal(f"cannot listen on {host}:{port} ({error.strerror}): {advice}") from None
+
+
+async def _watch_models(service: Service) -> None:
+    trouble = ""
+    while True:
+        try:
+            await service.source.refresh()
+            trouble = ""
+        except TryAgain as error:
+            if str(error) != trouble:
+                _log.warning("not ready: %s", trouble := str(error))
+        metrics.SERVICE_UP.labels("triton").set(not trouble)
+        await asyncio.sleep(_REFRESH_SECONDS)
+
+
+async def _watch_policy(service: Service) -> None:
+    while True:
+        service.pipeline.policy_file.look()
+        await asyncio.sleep(1)
+
+
+async def run(service: Service, guard: Guard, listener: socket.socket) -> None:
+    """Until SIGTERM or Ctrl-C."""
+    settings = service.settings
+    metrics.WORKER.labels("api").set(1)
+    # No access log: a key may be in the address.
+    options = {"log_config": None, "access_log": False, "server_header": False, "ws": "none"}
+    config = uvicorn.Config(app.make(service, guard), timeout_graceful_shutdown=int(settings.drain_timeout), **options)  # type: ignore[arg-type]
+    server, watches = uvicorn.Server(config), [asyncio.create_task(w(service)) for w in (_watch_models, _watch_policy)]
+    for number in (signal.SIGINT, signal.SIGTERM):  # uvicorn sends its signal again once it has stopped
+        signal.signal(number, lambda *_: setattr(server, "should_exit", True))
+    with contextlib.suppress(TryAgain, TimeoutError):
+        await asyncio.wait_for(service.source.pick(), _REFRESH_SECONDS)
+    host = f"[{settings.api_host}]" if ":" in settings.api_host else settings.api_host
+    print(f"ready: http://{host}:{settings.api_port}", flush=True)
+    try:
+        await server.serve([listener])
+    finally:
+        for watch in watches:
+            watch.cancel()
+        await service.close()

@@ -1,0 +1,97 @@
+"""What every route asks for: verdicts, rewrites, and sending feedback."""
+
+import asyncio
+import secrets
+import time
+from collections.abc import Sequence
+from itertools import count
+from typing import Protocol
+
+from tonedown.adapters.kafka import topics
+from tonedown.adapters.kafka.publish import Publisher
+from tonedown.api.refusal import Refusal, of_record
+from tonedown.api.share import Overloaded, Shared
+from tonedown.contract.errors import BadRecord, Fatal, TryAgain
+from tonedown.contract.feedback import Feedback
+from tonedown.contract.messages import Flagged, Rewrite, Verdict
+from tonedown.contract.models import Models
+from tonedown.contract.records import Headers, Record
+from tonedown.formats.files import Row
+from tonedown.formats.posts import Post, fallback_id
+from tonedown.pipeline.moderate import Pipeline, Result
+
+MOST_POSTS = 256
+_FEEDBACK_SECONDS = 10
+
+
+class ModelSource(Protocol):
+    async def pick(self) -> Models:
+        """Raises `TryAgain`."""
+
+    async def refresh(self) -> None: ...
+
+    async def close(self) -> None: ...
+
+
+class Service:
+    def __init__(self, pipeline: Pipeline, source: ModelSource) -> None:
+        self.pipeline, self.source, self.settings = pipeline, source, pipeline.settings
+        size, wait = self.settings.triton_request_bytes, self.settings.api_max_wait
+        self._verdicts, self._rewrites = Shared(self._judge, size, wait), Shared(self._rewrite, size // 8, wait)
+        self._offsets = count(secrets.randbits(52))  # so that replicas do not share them
+        self._publisher, self._feedback = Publisher(self.settings), Shared(self._publish, MOST_POSTS, _FEEDBACK_SECONDS)
+        self._publishing, self._topic_seen = asyncio.Lock(), False
+
+    async def _judge(self, read: list[tuple[Record, Post]]) -> list[Result]:
+        return await self.pipeline.judge(read, await self.source.pick())
+
+    async def _rewrite(self, posts: list[Flagged]) -> list[Rewrite | None]:
+        return await self.pipeline.rewrites(posts, await self.source.pick())
+
+    def record(self, value: bytes | None, headers: Headers = ()) -> Record:
+        return Row(0, next(self._offsets), value, None, headers, "http", 0, int(time.time() * 1000))
+
+    async def results(self, read: Sequence[tuple[Record, Post]]) -> Sequence[Result]:
+        return await self._verdicts.submit(read, sum(len(post.text) + 1 for _, post in read))
+
+    async def of_texts(self, texts: Sequence[str], channel: str | None = None, html: bool = False) -> list[Verdict]:
+        """For the APIs that have no answer for a text which cannot be scored."""
+        records = [self.record(None) for _ in texts]
+        try:
+            posts = [
+                Post(fallback_id(r), {None: text}, None, channel, html) for r, text in zip(records, texts, strict=True)
+            ]
+            results = await self.results(list(zip(records, map(self.pipeline.reader.within_limit, posts), strict=True)))
+            if error := next((result.error for result in results if result.error), None):
+                raise error
+        except BadRecord as error:
+            raise of_record(error) from None
+        return [result.verdict for result in results if result.verdict]
+
+    async def rewrites(self, posts: Sequence[Flagged]) -> Sequence[Rewrite | None]:
+        """The verdicts are in hand, so whatever keeps the rewrites from coming in time gives `timeout`."""
+        try:
+            async with asyncio.timeout(self.settings.api_rewrite_timeout):
+                return await self._rewrites.submit(posts, sum(len(post["text"]) for post in posts)) if posts else []
+        except (TimeoutError, TryAgain, Overloaded):
+            return [self.pipeline.unread(post, "timeout", post["model"]) for post in posts]
+
+    async def _publish(self, given: list[Feedback]) -> list[Feedback]:
+        async with asyncio.timeout(_FEEDBACK_SECONDS), self._publishing:
+            if not self._topic_seen:
+                await topics.require(self.settings, [self.settings.feedback_topic])
+                self._topic_seen = True
+            await self._publisher.publish([one.as_record(self.settings.feedback_topic) for one in given])
+        return given
+
+    async def send(self, given: Feedback) -> None:
+        try:
+            await self._feedback.submit([given], 1)
+        except (Fatal, TryAgain, TimeoutError) as error:
+            raise Refusal(
+                503, "no_kafka", f"feedback was not stored: {str(error) or 'Kafka does not answer'}"
+            ) from None
+
+    async def close(self) -> None:
+        await self._publisher.close()
+        await self.source.close()

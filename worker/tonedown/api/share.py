@@ -1,0 +1,76 @@
+"""Let concurrent requests share a call. A lone one waits for nothing."""
+
+import asyncio
+from collections import deque
+from collections.abc import Awaitable, Callable, Sequence
+from typing import Generic, NamedTuple, TypeVar
+
+_Item = TypeVar("_Item")
+_Answer = TypeVar("_Answer")
+_CALLS = 2  # one runs while the next is on its way
+_MOST_WAITING = 2_048  # items
+
+
+class Overloaded(Exception):
+    pass
+
+
+class _Waiting(NamedTuple, Generic[_Item, _Answer]):
+    items: Sequence[_Item]
+    size: int
+    answers: asyncio.Future[Sequence[_Answer]]
+    expiry: asyncio.TimerHandle
+
+
+class Shared(Generic[_Item, _Answer]):
+    """Whatever has gathered while the calls were busy goes into the next, up to `most_size`."""
+
+    def __init__(
+        self, call: Callable[[list[_Item]], Awaitable[Sequence[_Answer]]], most_size: int, most_wait: float
+    ) -> None:
+        self._call, self._most_size, self._most_wait = call, most_size, most_wait
+        self._queue: deque[_Waiting[_Item, _Answer]] = deque()
+        self._running: set[asyncio.Task[None]] = set()
+
+    async def submit(self, items: Sequence[_Item], size: int) -> Sequence[_Answer]:
+        """Raises `Overloaded` at once if too many wait, or later if its turn does not come in time."""
+        while self._queue and self._queue[0].answers.done():
+            self._queue.popleft()
+        if sum(len(waiting.items) for waiting in self._queue) >= _MOST_WAITING:
+            raise Overloaded
+        loop = asyncio.get_running_loop()
+        answers: asyncio.Future[Sequence[_Answer]] = loop.create_future()
+        expiry = loop.call_later(
+            self._most_wait, lambda: None if answers.done() else answers.set_exception(Overloaded())
+        )
+        self._queue.append(_Waiting(items, size, answers, expiry))
+        self._start()
+        return await answers
+
+    def _start(self) -> None:
+        while self._queue and len(self._running) < _CALLS:
+            taken, size = list[_Waiting[_Item, _Answer]](), 0
+            while self._queue and (not taken or size + self._queue[0].size <= self._most_size):
+                (waiting := self._queue.popleft()).expiry.cancel()
+                if not waiting.answers.done():
+                    taken.append(waiting)
+                    size += waiting.size
+            if taken:
+                self._running.add(task := asyncio.create_task(self._answer(taken)))
+                task.add_done_callback(self._ended)
+
+    def _ended(self, task: asyncio.Task[None]) -> None:
+        self._running.discard(task)
+        self._start()
+
+    async def _answer(self, taken: list[_Waiting[_Item, _Answer]]) -> None:
+        try:
+            found = iter(await self._call([item for waiting in taken for item in waiting.items]))
+        except Exception as error:
+            for waiting in (waiting for waiting in taken if not waiting.answers.done()):
+                waiting.answers.set_exception(error)
+            return
+        for waiting in taken:
+            answers = [next(found) for _ in waiting.items]
+            if not waiting.answers.done():
+                waiting.answers.set_result(answers)

@@ -1,0 +1,177 @@
+"""Commands that look back: `tail`, `explain`, `report`, `policy try` and `feedback`."""
+
+import asyncio
+import contextlib
+import sys
+from datetime import datetime
+from pathlib import Path
+from typing import Annotated
+
+import orjson
+import typer
+
+from tonedown.app import show
+from tonedown.app.history.select import Selection, moment
+from tonedown.contract.categories import CATEGORIES, Decision
+from tonedown.contract.errors import Fatal
+from tonedown.contract.settings import Settings, load_settings
+from tonedown.contract.toml_file import nearest
+
+policy = typer.Typer(help="Try a policy on the stored verdicts.", no_args_is_help=True, rich_markup_mode=None)
+feedback = typer.Typer(help="Send corrections, and get them back.", no_args_is_help=True, rich_markup_mode=None)
+
+
+def _time(text: str) -> datetime:
+    try:
+        return moment(text)
+    except ValueError as error:
+        raise typer.BadParameter(str(error)) from None
+
+
+def _category(name: str) -> str:
+    if name not in CATEGORIES:
+        raise typer.BadParameter(f"no such category; {nearest(name, CATEGORIES)}")
+    return name
+
+
+Since = Annotated[datetime | None, typer.Option(parser=_time, metavar="TIME", help="Such as 7d, 12h or 2026-12-01.")]
+Until = Annotated[
+    datetime | None, typer.Option(parser=_time, metavar="TIME", help="Likewise. With no zone, it is UTC.")
+]
+Channel = Annotated[str | None, typer.Option(help="Only verdicts in this channel.")]
+AsJson = Annotated[bool, typer.Option("--json", help="Print the tables as JSON.")]
+
+
+def _show_record(value: bytes, selection: Selection, as_json: bool, settings: Settings) -> None:
+    from tonedown.app.history.stored import text_of
+
+    try:
+        message = orjson.loads(value)
+    except orjson.JSONDecodeError:
+        message = None
+    with contextlib.suppress(KeyError, TypeError, ValueError):  # any topic may be named, so it may not be ours
+        if not selection.takes(message if isinstance(message, dict) else {}):
+            return None
+        if not as_json and "status" in message:
+            return show.rewrite(message, named=True)
+        if not as_json and "decision" in message:
+            return show.verdict(message, text_of(message, settings) or "")
+    return show.as_json(value.decode(errors="replace") if message is None else orjson.Fragment(value))
+
+
+def tail(
+    topic: Annotated[str | None, typer.Argument(help="By default, the verdicts.")] = None,
+    from_start: Annotated[bool, typer.Option("--from-start/--new", help="With what is there already.")] = True,
+    wait: Annotated[bool, typer.Option("--follow/--no-follow", help="Wait for more, unless --until is given.")] = True,
+    since: Since = None,
+    until: Until = None,
+    decision: Annotated[Decision | None, typer.Option(help="Only verdicts with this decision.")] = None,
+    category: Annotated[
+        str | None, typer.Option(parser=_category, metavar="NAME", help="Only verdicts in which it triggered.")
+    ] = None,
+    channel: Channel = None,
+    as_json: Annotated[bool, typer.Option("--json", help="Write JSON Lines on a terminal too.")] = False,
+) -> None:
+    """Follow a topic. Rewrites show as a coloured diff on a terminal."""
+    from tonedown.adapters.kafka.follow import follow
+
+    settings, selection = load_settings(), Selection(since, until, decision, category, channel)
+    verdicts = topic in (None, settings.moderated_topic)  # they hold their own time
+
+    async def run() -> None:
+        found = follow(settings, topic or settings.moderated_topic, since or from_start, wait and not until)
+        async with contextlib.aclosing(found) as records:
+            async for record in records:
+                if record.value is not None and (verdicts or not until or record.timestamp < until.timestamp() * 1000):
+                    _show_record(record.value, selection, as_json or not sys.stdout.isatty(), settings)
+
+    with contextlib.suppress(KeyboardInterrupt):
+        asyncio.run(run())
+
+
+def explain(
+    name: Annotated[str, typer.Argument(metavar="ID", help="The post's id, or its verdict's.")],
+    key: Annotated[str | None, typer.Option(help="The post's Kafka key, so that one partition is read.")] = None,
+    since: Since = None,
+    as_json: AsJson = False,
+) -> None:
+    """Show why a post got its latest verdict, with its rewrite and any feedback."""
+    from tonedown.app.history import explain
+    from tonedown.pipeline.moderate import Pipeline
+
+    settings, wanted = load_settings(), None if key is None else key.encode(errors="surrogateescape")
+    show.tables(
+        asyncio.run(explain.explain(settings, Pipeline(settings).rules, name, wanted, Selection(since))), as_json
+    )
+
+
+def report(
+    since: Since = None,
+    until: Until = None,
+    channel: Channel = None,
+    html: Annotated[Path | None, typer.Option(dir_okay=False, help="Also write this page, with plots.")] = None,
+    as_json: AsJson = False,
+) -> None:
+    """Sum up a period: decisions, the review queue, overturned flags, accepted suggestions, drift and versions."""
+    from tonedown.app.history import tally
+
+    if html:
+        from tonedown.app import page
+        from tonedown.app.history.plots import plots
+
+        if not html.parent.is_dir():
+            raise Fatal(f"--html: there is no folder {html.parent}")
+    tables = asyncio.run(tally.report(load_settings(), Selection(since, until, channel=channel)))
+    show.tables(tables, as_json)
+    if html:
+        times = {"since": since, "until": until}
+        about = {name: f"{time:%Y-%m-%d %H:%M} UTC" for name, time in times.items() if time}
+        page.write(
+            html, "Tonedown report", about | ({"channel": channel} if channel else {}), tables, plots(tables), {}
+        )
+        print(show.safe(f"Wrote {html}"), file=sys.stderr)
+
+
+@policy.command("try")
+def try_policy(
+    file: Annotated[Path, typer.Argument(help="The new policy.")],
+    since: Since = None,
+    until: Until = None,
+    channel: Channel = None,
+    examples: Annotated[int, typer.Option(min=0, help="Of each kind of change.")] = 5,
+    as_json: AsJson = False,
+) -> None:
+    """Decide the stored verdicts again from their scores, and show what would change."""
+    from tonedown.app.history import retry
+    from tonedown.detect.rules import Rules
+    from tonedown.pipeline.moderate import Pipeline
+
+    settings, selection = load_settings(), Selection(since, until, channel=channel)
+    now = Pipeline(settings).rules
+    show.tables(asyncio.run(retry.changes(settings, now, Rules.load(file, now.language), selection, examples)), as_json)
+
+
+@feedback.command()
+def send(file: Annotated[Path, typer.Argument(help="JSON Lines, CSV or TSV; - for standard input.")]) -> None:
+    """Produce a file of feedback. If any line is wrong, nothing is sent."""
+    from tonedown.adapters.kafka import topics
+    from tonedown.adapters.kafka.produce import produce
+    from tonedown.app.history import corrections
+
+    settings = load_settings()
+    if not (records := [given.as_record(settings.feedback_topic) for given in corrections.read(file)]):
+        raise Fatal(f"{file} holds no feedback")
+    asyncio.run(topics.require(settings, [settings.feedback_topic]))
+    print(f"sent {asyncio.run(produce(settings, records))} to {settings.feedback_topic}")
+
+
+@feedback.command()
+def export() -> None:
+    """Print each post's latest correction with its text, as JSON Lines that `train` and `evaluate` read."""
+    from tonedown.app.history import corrections
+
+    rows, left_out = asyncio.run(corrections.labelled(load_settings()))
+    for row in rows:
+        show.as_json(row)
+    if left_out:
+        show.problem(f"left out {left_out} whose text is not to be found, or that say only `review`")

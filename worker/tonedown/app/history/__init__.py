@@ -1,0 +1,1 @@
+"""Questions about what has been decided, answered from the topics."""

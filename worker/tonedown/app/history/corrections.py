@@ -1,0 +1,60 @@
+"""Feedback from a file, and back out as labelled posts."""
+
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+import orjson
+from pydantic import ValidationError
+
+from tonedown.app.history import stored
+from tonedown.app.history.select import Selection
+from tonedown.contract.categories import CATEGORIES
+from tonedown.contract.errors import Fatal, first_cause
+from tonedown.contract.feedback import Feedback
+from tonedown.contract.settings import Settings
+from tonedown.formats import files
+
+
+def _from_cells(fields: dict[str, Any]) -> dict[str, Any]:
+    """In a table an empty cell is unknown, and `none` under categories is none."""
+    given = {name: value for name, value in fields.items() if value != ""}
+    for name in ("decision", "rewrite", "categories"):
+        if isinstance(given.get(name), str):
+            given[name] = given[name].strip().lower()
+    if isinstance(given.get("categories"), str):
+        names = (name.strip(" []\"'") for name in given["categories"].replace(";", ",").split(","))
+        given["categories"] = [name.replace("-", "_").replace(" ", "_") for name in names if name not in ("", "none")]
+    return given
+
+
+def read(path: Path) -> Iterator[Feedback]:
+    form: files.Format | None = "csv" if path.suffix.lower() == ".txt" else None
+    for row in files.read(path, ["id", "verdict_id", "text"], form=form):
+        try:
+            yield Feedback.model_validate(_from_cells(orjson.loads(row.value or b"")))
+        except ValidationError as error:
+            raise Fatal(f"{path}, line {row.line}: {first_cause(error)}") from None
+        except (ValueError, AttributeError):
+            raise Fatal(f"{path}, line {row.line}: not a JSON object in UTF-8") from None
+
+
+def _row(given: Feedback, text: str) -> dict[str, object]:
+    """As `train` and `evaluate` read it. Categories say more than a decision, which depends on the policy."""
+    row: dict[str, object] = {"id": given.id, "text": text, "decision": given.decision}
+    if given.categories or (given.categories == [] and given.decision != "flag"):
+        return row | {name: int(name in given.categories) for name in CATEGORIES}
+    return row | {"label": {"allow": "neutral", "flag": "abusive"}.get(given.decision or "")}
+
+
+async def labelled(settings: Settings) -> tuple[list[dict[str, object]], int]:
+    """The latest correction of each post, and the number that teach nothing: those with no text, or a bare review."""
+    corrections = (await stored.feedback(settings)).corrections
+    texts = {key: given.text for key, given in corrections.items() if given.text}
+    if wanted := {key: given for key, given in corrections.items() if key not in texts}:
+        async for batch in stored.verdicts(settings, Selection()):
+            for verdict in batch:
+                if (given := stored.about(wanted, verdict)) and (text := stored.text_of(verdict, settings)):
+                    texts[given.key] = text
+    rows = [row for key, text in texts.items() if (row := _row(corrections[key], text)).get("label", True)]
+    return rows, len(corrections) - len(rows)

@@ -1,0 +1,45 @@
+"""Which verdicts a command is about."""
+
+import re
+from dataclasses import dataclass
+from datetime import UTC, datetime, timedelta
+from functools import cached_property
+from typing import Any
+
+from tonedown.contract.categories import Decision
+
+_UNITS = {"s": "seconds", "m": "minutes", "h": "hours", "d": "days", "w": "weeks"}
+
+
+def moment(text: str) -> datetime:
+    """A time ago, such as 7d, or a date or time in ISO 8601. With no zone, it is UTC."""
+    try:
+        if ago := re.fullmatch(r"(\d{1,5}(?:\.\d+)?) ?([smhdw])", text.strip().lower()):
+            return datetime.now(UTC) - timedelta(**{_UNITS[ago[2]]: float(ago[1])})
+        given = datetime.fromisoformat(text.strip())
+        return given.astimezone(UTC) if given.tzinfo else given.replace(tzinfo=UTC)
+    except (ValueError, OverflowError):
+        raise ValueError("give a time ago, such as 7d, 12h or 30m, or a date, such as 2026-12-01") from None
+
+
+@dataclass(frozen=True)
+class Selection:
+    since: datetime | None = None
+    until: datetime | None = None
+    decision: Decision | None = None
+    category: str | None = None
+    channel: str | None = None
+
+    @cached_property
+    def _period(self) -> tuple[str, str]:
+        """As a verdict writes its time, so that none has to be parsed."""
+        since, until = (time and time.isoformat(timespec="milliseconds")[:23] for time in (self.since, self.until))
+        return since or "", until or "9"
+
+    def takes(self, message: dict[str, Any]) -> bool:
+        return (
+            ("moderated_at" not in message or self._period[0] <= message["moderated_at"] < self._period[1])
+            and self.decision in (None, message.get("decision"))
+            and self.channel in (None, message.get("channel"))
+            and (self.category is None or self.category in message.get("triggered", ()))
+        )

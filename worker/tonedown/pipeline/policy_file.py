@@ -1,0 +1,41 @@
+"""Keep up with the policy file while a worker runs."""
+
+import logging
+from pathlib import Path
+
+from tonedown.contract import metrics
+from tonedown.contract.errors import Fatal
+from tonedown.detect.rules import Rules
+from tonedown.text.language import Language
+
+_log = logging.getLogger(__name__)
+
+
+class PolicyFile:
+    """A change counts once two looks in a row have found it: a file that is half written may be valid, and lax."""
+
+    def __init__(self, path: Path | None, language: Language) -> None:
+        self._path = path
+        self._taken = self._seen = self._content()
+        self.rules = Rules.load(path, language)
+
+    def _content(self) -> bytes | None:
+        try:
+            return self._path.read_bytes() if self._path else None
+        except OSError:
+            return None
+
+    def look(self) -> None:
+        """Call it about once a second."""
+        before, self._seen = self._seen, self._content()
+        if self._seen != before or self._seen == self._taken:
+            return
+        self._taken = self._seen
+        try:
+            self.rules = Rules.load(self._path, self.rules.language)
+        except Fatal as error:
+            metrics.POLICY_BROKEN.set(1)
+            _log.error("keeping policy %s, because the new one is broken: %s", self.rules.version, error)
+        else:
+            metrics.POLICY_BROKEN.set(0)
+            _log.info("the policy is now %s", self.rules.version)
