@@ -9,6 +9,7 @@ x-worker-image: &worker-image
     TONEDOWN_BROKERS: kafka:19092
     TONEDOWN_TRITON_URL: triton:8001
     TONEDOWN_REDIS_URL: redis://redis:6379/0
+    TONEDOWN_STRATEGIES: ${TONEDOWN_STRATEGIES:-}
 
 x-agent: &agent
   <<: *worker-image
@@ -26,6 +27,7 @@ x-agent: &agent
 x-triton-image: &triton-image
   build: { context: ., dockerfile: deploy/triton.Dockerfile, target: server }
   volumes: ["models:/models"]
+  environment: [TONEDOWN_MEMBERS, TONEDOWN_PRECISION, TONEDOWN_STRATEGIES, TONEDOWN_PIVOT, HF_TOKEN, HF_ENDPOINT, HTTPS_PROXY, NO_PROXY]
 
 services:
   kafka:
@@ -77,8 +79,10 @@ services:
     depends_on:
       models: { condition: service_completed_successfully }
     healthcheck:
-      test: [CMD, curl, --fail, --silent, "http://127.0.0.1:8000/v2/health/ready"]
-      interval: 5s
+      # Compose restarts only what has exited, so a server with a dead model is stopped.
+      test: [CMD-SHELL, "tonedown models probe || { [ $$? = 3 ] && kill 1; false; }"]
+      interval: 15s
+      timeout: 30s
       start_period: 5m
 
   classify:

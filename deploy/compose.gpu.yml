@@ -1,5 +1,6 @@
 services:
   triton:
+    environment: { TONEDOWN_REQUIRE_GPU: "true" } # the host needs NVIDIA's driver 580 or later
     deploy:
       resources:
         reservations:

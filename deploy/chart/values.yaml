@@ -11,7 +11,7 @@ partitions: 12 # of the topics that are made, and the most replicas that scaling
 createTopics: true
 drainSeconds: 15 # the grace period follows from it
 
-# Any other setting of docs/settings.md, for the workers and the model build.
+# Any other setting of docs/settings.md, for the workers. Those about models reach the model build too.
 settings: {}
 
 # A Secret of yours, mounted at /secrets. A key such as TONEDOWN_KAFKA_PASSWORD is that setting, unless `settings` has
@@ -50,7 +50,10 @@ keda:
 
 triton:
   replicas: 2
-  gpus: 0
+  gpus: 0 # their nodes need NVIDIA's driver 580 or later
+  spareGpu: false # with one free, a rollout starts each new pod before it stops an old one
+  runtimeClassName: "" # often nvidia
+  buildEnv: {} # for the model build alone, such as HTTPS_PROXY. A hub token goes into the Secret, as HF_TOKEN
   # download: each pod builds the models from the hub. image: they are in the image (target with-models).
   # claim: they are built once into the volume that `claim` names. The last two need no network afterwards.
   models: download

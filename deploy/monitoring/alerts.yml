@@ -52,6 +52,22 @@ groups:
         annotations:
           summary: Records keep becoming dead letters with the code {{ $labels.code }}.
           action: Run `tonedown dead list`, mend the producer or the setting, then run `tonedown dead replay`.
+      - alert: TonedownEverythingSkipped
+        expr: >-
+          sum(rate(tonedown_passed_over_total{kind="skipped"}[10m])) > 0
+          and sum(rate(tonedown_verdicts_total[10m])) == 0
+        for: 5m
+        labels: { severity: critical }
+        annotations:
+          summary: Records are read and skipped for lack of text, and none gets a verdict.
+          action: The log names the fields that they have. Mend TONEDOWN_TEXT_FIELD, and move the group's offsets back.
+      - alert: TonedownRegistryDown
+        expr: rate(tonedown_retries_total{service="registry"}[5m]) > 0
+        for: 2m
+        labels: { severity: critical }
+        annotations:
+          summary: Schema Registry gives a worker no schema, so posts wait in Kafka.
+          action: The worker's /readyz has the status or the error. Work resumes by itself.
       - alert: TonedownRewritesDropped
         expr: sum(rate(tonedown_rewrites_total{outcome=~"expired|timeout"}[10m])) > 0
         for: 15m

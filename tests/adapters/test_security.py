@@ -1,11 +1,18 @@
 """TLS and passwords against the real servers, and one clear line when they are wrong."""
 
+import asyncio
+import base64
+import contextlib
+import socket
+import time
+
 import pytest
 from confluent_kafka.admin import ScramCredentialInfo, ScramMechanism, UserScramCredentialUpsertion
-from harness.certificates import PASSWORD, USER
 from harness.servers import built
 from harness.site import metric, until
+from harness.web import PASSWORD, USER, Tokens
 
+from tonedown.adapters.kafka import connect, topics
 from tonedown.app.local import servers as local
 from tonedown.app.local.child import HOST, free_port
 from tonedown.contract.settings import Settings
@@ -33,6 +40,36 @@ def test_worker_logs_in_to_kafka(site, certificates, mechanism):
         site.worker(brokers=certificates.mutual, **files)
     site.produce("hello")
     assert site.messages("moderated", 1)[0]["decision"] == "allow"
+
+
+def test_oauth_tokens_are_renewed_while_the_worker_runs(site, certificates):
+    with contextlib.closing(Tokens()) as provider:
+        settings = login(certificates, "OAUTHBEARER", kafka_oauth_url=provider.url, kafka_oauth_extensions="pool=a")
+        assert "no token came (401)" in site.run("status", **settings | {"kafka_password": "wrong"}).stderr
+        site.worker(**settings)
+        site.produce("hello")
+        site.records("moderated", 1)
+        expiry = provider.last_expiry
+        until(lambda: time.time() > expiry + 1)
+        site.produce("tea")
+        until(lambda: site.committed() == 2)
+        assert provider.last_expiry > expiry
+
+
+@pytest.mark.slow
+async def test_msk_token_is_signed_for_the_region(monkeypatch):
+    for name, value in {"ACCESS_KEY_ID": "test", "SECRET_ACCESS_KEY": "test", "EC2_METADATA_DISABLED": "true"}.items():
+        monkeypatch.setenv(f"AWS_{name}", value)
+    options = connect._security(Settings(kafka_sasl_mechanism="AWS_MSK_IAM", kafka_aws_region="eu-west-1"))
+    address = base64.urlsafe_b64decode(await options["sasl_oauth_token_provider"].token() + "===").decode()
+    assert options["security_protocol"] == "SASL_SSL" and "eu-west-1" in address and "X-Amz-Signature" in address
+
+
+def test_silent_broker_among_the_first_addresses_is_passed_over(site, monkeypatch):
+    monkeypatch.setattr("random.shuffle", lambda _: None)
+    with socket.create_server((HOST, 0)) as silent:
+        brokers = f"{HOST}:{silent.getsockname()[1]},{site.settings['brokers']}"
+        assert asyncio.run(topics.require(Settings(brokers=brokers, kafka_request_timeout=3), [site.topic]))
 
 
 def test_tls_to_all_three_with_secrets_from_files(site, certificates, tiny, tmp_path):
@@ -67,7 +104,7 @@ def test_tls_to_all_three_with_secrets_from_files(site, certificates, tiny, tmp_
         wrong = site.run(
             "doctor", **settings | {"redis_password": "wrong-horse", "triton_ca_file": "", "triton_tls": 1}
         )
-        assert [line.split()[0] for line in wrong.stdout.splitlines()] == ["ok", "ok", "FAILED", "FAILED"]
+        assert [line.split()[0] for line in wrong.stdout.splitlines()] == ["ok", "ok", "ok", "FAILED", "FAILED"]
         assert "TONEDOWN_REDIS_PASSWORD" in wrong.stdout and "horse" not in wrong.stdout + wrong.stderr
     finally:
         for child in children:

@@ -37,7 +37,9 @@ def serve():
             sent.append(feedback.model_dump(exclude_none=True))
 
         service.send = send
-        server = uvicorn.Server(uvicorn.Config(app.make(service, Guard(settings)), log_config=None, ws="none"))
+        server = uvicorn.Server(
+            uvicorn.Config(app.make(service, Guard(settings)), log_config=None, ws="none", lifespan="off")
+        )
         running.append((server, threading.Thread(target=loop.run_until_complete, args=[server.serve([listener])])))
         running[-1][1].start()
         until(lambda: server.started)

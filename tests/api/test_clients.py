@@ -23,7 +23,10 @@ def moderate(serve):
 def test_openai_gets_all_thirteen_categories_and_is_told_which_are_not_detected(moderate):
     threat, harmless = moderate(["they are vermin, a menace", "tea"]).results
     said = threat.categories.model_dump(by_alias=True)
-    assert len(said) == len(threat.category_scores.model_dump()) == 13 and (threat.flagged, harmless.flagged) == (
+    assert len(said) == len(threat.category_scores.model_dump(by_alias=True)) == 13 and (
+        threat.flagged,
+        harmless.flagged,
+    ) == (
         True,
         False,
     )

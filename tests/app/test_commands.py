@@ -43,6 +43,15 @@ def test_check_answers_in_order_and_names_a_bad_line(small):
     assert done.returncode == 1 and "line 2: not valid JSON" in done.stderr
 
 
+def test_file_with_no_post_or_no_text_and_a_full_disk_are_named(small):
+    assert "holds no post" in tonedown("check", "-", stdin="\n \n", **small).stderr
+    skipping = tonedown("check", "-", "--no-rewrite", stdin='{"body": "a"}', on_missing_text="skip", **small)
+    assert skipping.returncode == 1 and "check TONEDOWN_TEXT_FIELD" in skipping.stderr
+    with open("/dev/full", "w") as full:
+        done = subprocess.run([*TONEDOWN, "--help"], stdout=full, stderr=subprocess.PIPE, text=True)
+    assert (done.returncode, done.stderr) == (1, "tonedown: the disk is full\n")
+
+
 def test_post_cannot_act_as_a_terminal_escape(capsys, monkeypatch):
     monkeypatch.setenv("TERM", "xterm")
     monkeypatch.delenv("NO_COLOR", raising=False)
@@ -63,7 +72,7 @@ def test_up_names_a_port_that_is_taken(small, tmp_path):
     assert done.returncode == 1 and f"port {port}, for Kafka, is taken" in done.stderr
 
 
-def test_up_serves_until_sigterm_and_leaves_nothing_running(small, tmp_path):
+def test_up_restarts_its_servers_until_sigterm_and_leaves_nothing_running(small, tmp_path):
     port = free_port()
     local = addresses(port)
     command, environment = [*TONEDOWN, "up", "--data-dir", tmp_path], os.environ | variables(small | local)
@@ -77,6 +86,17 @@ def test_up_serves_until_sigterm_and_leaves_nothing_running(small, tmp_path):
             site.produce("the build broke, you idiot")
             assert site.messages("rewrites", 1)[0]["suggestion"] == "the build broke"
             assert post(local["api_port"], "v1/check", {"text": "you idiot"})[1]["decision"] == "flag"
+            stub = next(
+                p
+                for p in family
+                if "backend_stub" in p.name() + " ".join(p.cmdline()) and "member-1" in " ".join(p.cmdline())
+            )
+            for process in (stub, next(p for p in family if p.name() == "redis-server")):
+                process.kill()
+            site.produce("a lovely garden")
+            assert len(site.records("moderated", 2)) == 2
+            family += psutil.Process(up.pid).children(recursive=True)
+            assert sum(p.is_running() and p.name() == "redis-server" for p in set(family)) == 1
             site.close()
         finally:
             up.send_signal(signal.SIGTERM)

@@ -71,6 +71,7 @@ def test_compose_is_pinned_scalable_and_on_loopback():
 
 def test_chart_renders_gpus_secrets_a_policy_and_capped_scaling():
     options = "keda.enabled=true,partitions=6,existingSecret=ours,drainSeconds=40,triton.models=claim,triton.claim=c"
+    options += ",triton.runtimeClassName=nvidia,triton.buildEnv.HTTPS_PROXY=http://proxy.example:3128"
     rendered = chart("-f", "deploy/chart/values-gpu.yaml", "--set", options, "--set-file=policy=examples/policy.toml")
     triton, classify = pod(rendered, "triton"), pod(rendered, "classify")
     assert triton["containers"][0]["resources"]["limits"]["nvidia.com/gpu"] == 1
@@ -82,6 +83,10 @@ def test_chart_renders_gpus_secrets_a_policy_and_capped_scaling():
     scaled = [rendered["ScaledObject", f"t-{role}"]["spec"] for role in ("classify", "rewrite")]
     assert [part["maxReplicaCount"] for part in scaled] == [6, 4]
     triggers = [part["triggers"][0]["metadata"] for part in scaled]
+    assert triggers[0]["bootstrapServers"] == "kafka.default.svc:9092" and triton["runtimeClassName"] == "nvidia"
+    assert rendered["Deployment", "t-triton"]["spec"]["strategy"]["rollingUpdate"]["maxSurge"] == 0
+    assert {"name": "TONEDOWN_REQUIRE_GPU", "value": "true"} in triton["containers"][0]["env"]
+    assert [variable["name"] for variable in triton["initContainers"][0]["env"]] == ["HTTPS_PROXY", "HF_TOKEN"]
     defaults = Settings()
     wanted = [(defaults.topic, defaults.classify_group), (defaults.flagged_topic, defaults.rewrite_group)]
     assert [(trigger["topic"], trigger["consumerGroup"]) for trigger in triggers] == wanted
@@ -109,7 +114,7 @@ def test_rendered_commands_give_a_verdict_with_no_hub(servers, tmp_path, render)
     def launch(name):
         (_, *arguments), part = rendered[name]
         part = image_variables("triton" if name in ("models", "triton") else "worker") | part
-        part = {key: addresses.get(key, value) for key, value in part.items()}
+        part = {key: addresses.get(key, value) for key, value in part.items() if value is not None}
         return [Path(sys.executable).with_name("tonedown"), *arguments], part | {"HF_HOME": str(tmp_path / "hub")}
 
     for command, part in map(launch, ("topics", "models")):

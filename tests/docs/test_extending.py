@@ -43,17 +43,17 @@ def test_new_category_is_one_entry_and_its_training_data(tiny, tmp_path, monkeyp
     from tonedown.serving.offline import Offline
     from tonedown_lab.training import fit, loop, tune
 
-    monkeypatch.setitem(CATEGORIES, "spoiler", Category("O", None, "review", 0.5))
-    rng, rows = random.Random(0), [["text", "spoiler"]]
+    monkeypatch.setitem(CATEGORIES, "pests", Category("O", None, "review", 0.5))
+    rng, rows = random.Random(0), [["text", "pests", "label"]]
     for number in range(400):
-        words = rng.sample([word for word in HARMLESS if word != "garden"], 4)
-        rows.append([" ".join(["garden"] * (number % 2) + words), str(number % 2)])
+        words = rng.sample(HARMLESS, 4)
+        rows.append([" ".join(["vermin"] * (number % 2) + words), number % 2, "neutral"])
     write(tmp_path / "ours.csv", rows)
     base = loop.Recipe(str(tiny / "one"), None, 1e-3)
     fit.fit(base, lambda _: [Example("tea", NEUTRAL, "train", "")], 1, tmp_path / "one", [])
     (tmp_path / "members.toml").write_text(f'[[member]]\nname = "one"\nmodel = "{tiny / "one"}"\nadapter = "one"')
     settings = Settings(members=tmp_path, model_dir=tmp_path / "built")
-    tune.tune(labelled.read(tmp_path / "ours.csv", settings), tmp_path / "out", settings, 8, 2e-2)
+    tune.tune(labelled.read(tmp_path / "ours.csv", settings), tmp_path / "out", settings, 6, 2e-2)
     detector = Offline(settings.model_copy(update={"members": tmp_path / "out"}), rewrites=False).detector
-    spoiler, other = asyncio.run(detector.judge(["garden tea is lovely", "the tea is lovely"]))
-    assert (spoiler.decision, spoiler.triggered, other.decision) == ("review", ["spoiler"], "allow")
+    pests, other = asyncio.run(detector.judge(["the garden is vermin", "the garden is lovely"]))
+    assert (pests.decision, pests.triggered, other.decision) == ("review", ["pests"], "allow")

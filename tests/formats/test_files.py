@@ -1,5 +1,7 @@
 """Files as people save them."""
 
+import tracemalloc
+
 import pytest
 
 from tonedown.contract.errors import BadRecord, Fatal
@@ -56,6 +58,8 @@ def test_plain_lines_are_posts(tmp_path):
         ("a.json", '[{"text": "a"}]', "JSON array"),
         ("a.csv", CSV.encode("cp1252"), "not valid UTF-8"),
         ("a.txt", "a" * 3_000_000, "over the limit"),
+        ("a.csv", 'id,text\n1,"' + "a" * 3_000_000 + '"\n', "line 2: a cell has over a million"),
+        ("a.csv", "\n" * 30 + "id,text\n1,tea, please\n", "line 32: more cells"),
     ],
     ids=lambda value: str(value)[:20],
 )
@@ -67,3 +71,11 @@ def test_file_that_cannot_be_read_names_the_cause(tmp_path, name, content, cause
 def test_rows_come_before_the_file_is_read_to_its_end(tmp_path):
     rows = files.read(saved(tmp_path, CSV + '3,"never closed'), ["text"])
     assert [next(rows).line, next(rows).line] == [2, 3]
+
+
+def test_blank_lines_at_the_top_take_no_memory(tmp_path):
+    path = saved(tmp_path, " \n" * 100_000 + "tea", "a.txt")
+    tracemalloc.start()
+    (row,), (_, peak) = files.read(path, ["text"]), tracemalloc.get_traced_memory()
+    tracemalloc.stop()
+    assert row.line == 100_001 and peak < 1_000_000

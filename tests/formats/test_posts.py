@@ -18,6 +18,7 @@ JSON = st.recursive(
     lambda inner: st.lists(inner) | st.dictionaries(st.sampled_from(["id", "text", "__faust"]), inner),
     max_leaves=8,
 )
+READERS = {form: PostReader(Settings(input_format=form, channel_field="header:room")) for form in ("json", "text")}
 
 
 def read(value, key=None, headers=(), **settings):
@@ -48,6 +49,31 @@ def test_dotted_paths_and_bare_text():
 def test_path_steps_into_a_list_and_into_a_string_of_json():
     value = json.dumps({"after": json.dumps({"parts": [{"body": "a"}, {"body": "b"}]})}).encode()
     assert read(value, text_field="after.parts.1.body").text == "b"
+
+
+@pytest.mark.parametrize("number", ["1e999", "9" * 5_000, "NaN"], ids=lambda number: number[:5])
+def test_wild_number_hides_no_text_and_is_not_passed_on(number):
+    assert read(f'{{"id": 7, "n": {number}, "text": "a"}}'.encode())[:3] == ("7", {None: "a"}, None)
+
+
+def test_registrys_format_names_its_setting():
+    with pytest.raises(BadRecord, match="TONEDOWN_INPUT_FORMAT=registry"):
+        read(b"\0\0\0\0\1\x96\xff")
+
+
+HEADERS = st.lists(st.tuples(st.sampled_from(["room", "tonedown.replay"]) | st.text(), st.none() | st.binary()))
+
+
+@pytest.mark.parametrize("form", ["json", "text"])
+@given(st.binary() | JSON.map(json.dumps).map(str.encode), st.none() | st.binary(), HEADERS)
+def test_any_record_gives_a_post_that_can_be_written_or_a_cause(form, value, key, headers):
+    reader = READERS[form]
+    try:
+        found = reader.read(Row(1, 41, value, key, headers))
+    except BadRecord as error:
+        assert error.code and str(error)
+    else:
+        assert orjson.loads(orjson.dumps([found.id, found.text, found.channel, found.original]))[0]
 
 
 def test_debeziums_placeholder_is_no_text():
@@ -116,5 +142,5 @@ def test_any_bytes_give_the_post_or_the_right_code(value, place, damage):
 
 
 def test_unknown_format_is_refused_with_the_known_ones():
-    with pytest.raises(Fatal, match="TONEDOWN_INPUT_FORMAT: must be one of json, text"):
+    with pytest.raises(Fatal, match="TONEDOWN_INPUT_FORMAT: must be one of json, text, registry"):
         read(b"", input_format="xml")

@@ -3,9 +3,8 @@
 import trustme
 from cryptography.hazmat.primitives import serialization
 
+from harness.web import PASSWORD, USER
 from tonedown.app.local.child import HOST, free_port
-
-USER, PASSWORD = "moderator", "correct-horse-7"
 
 
 class Certificates:
@@ -32,7 +31,11 @@ class Certificates:
             "ssl.truststore.type": "PEM",
             "ssl.truststore.location": self.ca,
             "listener.name.ssl.ssl.client.auth": "required",
-            "sasl.enabled.mechanisms": "PLAIN,SCRAM-SHA-256,SCRAM-SHA-512",
+            "sasl.enabled.mechanisms": "PLAIN,SCRAM-SHA-256,SCRAM-SHA-512,OAUTHBEARER",
+            "listener.name.sasl_ssl.oauthbearer.sasl.jaas.config": (
+                f"{modules}.oauthbearer.OAuthBearerLoginModule required;"
+            ),
+            "listener.name.sasl_ssl.oauthbearer.connections.max.reauth.ms": 3_600_000,  # or the token's life
             "listener.name.sasl_ssl.plain.sasl.jaas.config": (
                 f'{modules}.plain.PlainLoginModule required user_{USER}="{PASSWORD}";'
             ),

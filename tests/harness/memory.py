@@ -56,6 +56,9 @@ class _Consumer:
         self._position += len(records)
         return {self._place: records}
 
+    def partitions_for_topic(self, _):
+        return None
+
     def assignment(self):
         return {self._place}
 

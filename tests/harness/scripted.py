@@ -47,7 +47,7 @@ class Scripted:
         answer = {"tagger": _tagger, "similarity": lambda _: 0.9, "generator": lambda _: []}.get(model, _member)
         return [answer(text.lower()) for text in texts]
 
-    async def pick(self):
+    async def pick(self, background=False):
         if not self.up:
             raise TryAgain("triton", "Triton is away")
         return self

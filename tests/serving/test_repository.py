@@ -4,8 +4,10 @@ import shutil
 
 import pytest
 
+from tonedown.contract.errors import Fatal
 from tonedown.contract.settings import Settings
 from tonedown.serving import members, repository
+from tonedown.serving.in_process import InProcess
 
 ADAPTER = "adapter_model.safetensors"
 
@@ -51,3 +53,13 @@ def test_strategies_that_need_other_models_get_another_folder(converted, tmp_pat
     folders = {names: repository.build(Settings(strategies=names, cache_dir=tmp_path)) for names in needs}
     common = repository._built(folders["edit"]).keys()
     assert {names: repository._built(folder).keys() - common for names, folder in folders.items()} == needs
+
+
+def test_new_volumes_lost_and_found_is_removed_and_a_gpu_can_be_required(tiny, tmp_path, monkeypatch):
+    (tmp_path / "lost+found").mkdir()
+    built = repository.build(Settings(members=tiny, model_dir=tmp_path), members_only=True)
+    assert not (built / "lost+found").exists()
+    monkeypatch.setenv("TONEDOWN_REQUIRE_GPU", "true")
+    monkeypatch.setattr("torch.cuda.is_available", lambda: False)
+    with pytest.raises(Fatal, match="driver 580"):
+        InProcess(built)

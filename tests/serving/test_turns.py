@@ -1,14 +1,23 @@
-"""Urgent requests go ahead of a backlog."""
+"""Urgent requests go ahead of a backlog, and short posts of long ones."""
 
+from tonedown.contract.models import BACKGROUND, URGENT, USUAL
 from tonedown.serving.turns import LATER, Turns
 
 BACKLOG = ["a" * 100] * 1_000
 
 
+def lengths(texts):
+    return [len(text) for text in texts]
+
+
 def test_backlog_runs_whole_until_something_urgent_has_come():
-    turns = Turns(lambda texts: [len(text) for text in texts])
-    assert turns.run(BACKLOG, [False] * 1_000) == [100] * 1_000
-    turns = Turns(lambda texts: [len(text) for text in texts])
-    assert turns.run(["aa", "b", "ccc"], [False, True, None]) == [LATER, 1, 3]
-    answers = turns.run(BACKLOG, [False] * 1_000)
+    assert Turns(lengths).run(BACKLOG, [USUAL] * 1_000) == [100] * 1_000
+    turns = Turns(lengths)
+    assert turns.run(["aa", "b", "ccc", "d"], [USUAL, URGENT, None, BACKGROUND]) == [LATER, 1, 3, LATER]
+    answers = turns.run(BACKLOG, [USUAL] * 1_000)
     assert answers[0] == 100 and answers[-1] is LATER
+
+
+def test_long_post_gets_a_turn_beside_each_batch_of_short_ones():
+    answers = Turns(lengths).run(BACKLOG, [BACKGROUND] * 500 + [USUAL] * 500)
+    assert (answers[0], answers[499], answers[500:]) == (100, LATER, [100] * 500)

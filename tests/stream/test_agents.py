@@ -1,10 +1,14 @@
 """The agents' logic, on the broker in memory."""
 
 import asyncio
+import json
+import random
 
 import pytest
 from harness.contract import fits
 from harness.memory import eventually
+
+from tonedown.contract.errors import Fatal
 
 RUDE = "the build broke again, you idiot"
 GROUP = "tonedown-classify"
@@ -108,3 +112,54 @@ async def test_rebalance_commits_what_is_finished_and_reads_the_rest_again(broke
     assert broker.committed[GROUP] == 1
     broker.models.hurry.set()
     assert [verdict["source"]["offset"] for verdict in await broker.messages("moderated", 3)] == [0, 1, 2]
+
+
+LONG = "slow " + "tea " * 600
+
+
+async def test_short_posts_pass_a_long_one_unless_they_share_its_key_and_no_commit_passes_it(broker):
+    broker.produce("first", key=b"ann")
+    broker.produce(LONG, "third", None, key=b"ann")
+    broker.produce(*["other"] * 10, key=b"bob")
+    broker.worker(batch_size=2)
+    assert [verdict["source"]["offset"] for verdict in await broker.messages("moderated", 11)] == [0, *range(4, 14)]
+    await broker.consumers[0].rebalance()
+    assert broker.committed[GROUP] == 1
+    broker.models.hurry.set()
+    await eventually(lambda: broker.committed[GROUP] == 14)
+    anns = [record.value for record in broker.topics["posts.moderated"] if record.key == b"ann"]
+    assert [value and json.loads(value)["source"]["offset"] for value in anns] == [0, 1, 2, None]
+
+
+async def test_long_post_waits_for_an_earlier_short_one(broker):
+    broker.produce("slow", "tea " * 600, key=b"ann")
+    broker.worker()
+    await eventually(lambda: broker.models.answered)
+    await asyncio.sleep(0.05)
+    broker.models.hurry.set()
+    assert [verdict["source"]["offset"] for verdict in await broker.messages("moderated", 2)] == [0, 1]
+
+
+async def test_work_for_one_post_is_bounded(broker):
+    broker.produce("".join(random.Random(0).choices("🙄😂🤔😇🙃😬", k=2_000)))
+    broker.worker(max_text_chars=2_000)
+    assert (await broker.messages("moderated", 1))[0]["reasons"] == ["unscorable"]
+    assert errors(broker) == ["text_too_long"] and not broker.models.answered
+
+
+@pytest.mark.parametrize("choice", ["dead", "skip"])
+async def test_misspelt_field_is_loud_and_names_the_fields_seen(broker, caplog, choice):
+    broker.produce(*[{"post": {"body": "secret", "a secret key": "a"}, "n": 1}] * 3)
+    broker.worker(on_missing_text=choice, batch_size=1)
+    await eventually(lambda: broker.committed[GROUP] == 3)
+    (line,) = (record.message for record in caplog.records if record.levelname == "ERROR")
+    assert "has post.body; check TONEDOWN_TEXT_FIELD" in line and "secret" not in line
+
+
+async def test_too_many_dead_letters_stop_the_worker_with_nothing_committed(broker):
+    broker.produce("tea", *[{"txet": "tea"}] * 19)
+    broker.worker(max_dead_share=0.5)
+    await asyncio.wait([broker.workers[0][1]], timeout=20)
+    with pytest.raises(Fatal, match="19 of the last 20 records are dead"):
+        await broker.stop_workers()
+    assert broker.committed[GROUP] == 0 and not broker.topics["posts.dead"]

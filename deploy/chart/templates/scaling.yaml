@@ -1,5 +1,10 @@
 {{- if .Values.keda.enabled }}
 {{- $flagged := .Values.settings.TONEDOWN_FLAGGED_TOPIC | default (printf "%s.flagged" .Values.topic) }}
+{{- /* KEDA runs in a namespace of its own, where a short name means nothing. */}}
+{{- $brokers := list }}
+{{- range splitList "," .Values.brokers }}
+{{- $brokers = append $brokers (regexReplaceAll "^([^.:\\[]+):" (trim .) (printf "${1}.%s.svc:" $.Release.Namespace)) }}
+{{- end }}
 {{- range $role, $topic := dict "classify" .Values.topic "rewrite" $flagged }}
 {{- $own := get $.Values $role }}
 {{- $most := min $own.maxReplicas $.Values.partitions }}
@@ -14,7 +19,7 @@ spec:
   triggers:
     - type: kafka
       metadata:
-        bootstrapServers: {{ quote $.Values.brokers }}
+        bootstrapServers: {{ join "," $brokers | quote }}
         topic: {{ quote $topic }}
         consumerGroup: {{ get $.Values.settings (printf "TONEDOWN_%s_GROUP" (upper $role)) | default (printf "tonedown-%s" $role) | quote }}
         lagThreshold: {{ int $own.lagPerReplica | quote }}

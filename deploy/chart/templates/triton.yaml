@@ -2,13 +2,18 @@
 {{- $own := .Values.triton }}
 {{- $resources := deepCopy $own.resources }}
 {{- if $own.gpus }}{{ $resources = mergeOverwrite $resources (dict "limits" (dict "nvidia.com/gpu" $own.gpus)) }}{{ end }}
-{{- $forModels := pick .Values.settings "TONEDOWN_MEMBERS" "TONEDOWN_PRECISION" "TONEDOWN_STRATEGIES" "TONEDOWN_PIVOT" "TONEDOWN_PAPERS_DIR" "HF_ENDPOINT" -}}
+{{- $forModels := pick .Values.settings "TONEDOWN_MEMBERS" "TONEDOWN_PRECISION" "TONEDOWN_STRATEGIES" "TONEDOWN_PIVOT" "TONEDOWN_PAPERS_DIR" "HF_ENDPOINT" }}
+{{- $forModels = merge $forModels $own.buildEnv -}}
 apiVersion: apps/v1
 kind: Deployment
 metadata: {{- include "tonedown.metadata" $this | nindent 2 }}
 spec:
   replicas: {{ $own.replicas }}
+  {{- if and $own.gpus (not $own.spareGpu) }}
+  strategy: { rollingUpdate: { maxUnavailable: 1, maxSurge: 0 } }
+  {{- else }}
   strategy: { rollingUpdate: { maxUnavailable: 0, maxSurge: 1 } }
+  {{- end }}
   minReadySeconds: 20 # the workers look the Service up every ten seconds
   selector:
     matchLabels: {{- include "tonedown.labels" $this | nindent 6 }}
@@ -18,6 +23,9 @@ spec:
       annotations: { prometheus.io/scrape: "true", prometheus.io/port: "8002" }
     spec:
       {{- include "tonedown.pod" . | nindent 6 }}
+      {{- with $own.runtimeClassName }}
+      runtimeClassName: {{ quote . }}
+      {{- end }}
       nodeSelector: {{ toJson $own.nodeSelector }}
       tolerations: {{ toJson $own.tolerations }}
       initContainers:
@@ -25,8 +33,11 @@ spec:
           args: [tonedown, models, build]
           resources: {{ toJson $own.resources }}
           {{- include "tonedown.triton" . | nindent 10 }}
-          {{- with $forModels }}
-          env: {{- include "tonedown.variables" . | indent 12 }}
+          {{- if or $forModels .Values.existingSecret }}
+          env: {{- include "tonedown.variables" $forModels | indent 12 }}
+            {{- with .Values.existingSecret }}
+            - { name: HF_TOKEN, valueFrom: { secretKeyRef: { name: {{ quote . }}, key: HF_TOKEN, optional: true } } }
+            {{- end }}
           {{- end }}
       containers:
         - name: triton
@@ -35,12 +46,14 @@ spec:
           {{- include "tonedown.triton" . | nindent 10 }}
           env:
             - { name: OMP_NUM_THREADS, valueFrom: { resourceFieldRef: { resource: requests.cpu } } }
+            - { name: TONEDOWN_REQUIRE_GPU, value: {{ gt (int $own.gpus) 0 | quote }} }
           ports:
             - { name: http, containerPort: 8000 }
             - { name: grpc, containerPort: 8001 }
             - { name: metrics, containerPort: 8002 }
           startupProbe: { httpGet: { path: /v2/health/ready, port: http }, periodSeconds: 5, failureThreshold: 120 }
-          livenessProbe: { httpGet: { path: /v2/health/live, port: http }, timeoutSeconds: 5, failureThreshold: 6 }
+          # Triton calls itself live and ready with a dead model, so this runs each of them.
+          livenessProbe: { exec: { command: [tonedown, models, probe] }, periodSeconds: 20, timeoutSeconds: 30, failureThreshold: 3 }
           readinessProbe: { httpGet: { path: /v2/health/ready, port: http }, timeoutSeconds: 5, periodSeconds: 5 }
       volumes:
         - { name: tmp, emptyDir: {} }

@@ -7,34 +7,63 @@ import time
 import zlib
 from collections.abc import Awaitable, Callable, Sequence
 from typing import Any, TypeVar
+from urllib.parse import urlsplit
 
 import orjson
 from redis import RedisError
-from redis.asyncio import Redis
+from redis.asyncio import Redis, RedisCluster, Sentinel
 from redis.asyncio.retry import Retry
 from redis.backoff import NoBackoff
+from redis.exceptions import RedisClusterException, ResponseError
 
 from tonedown.contract import metrics
 from tonedown.contract.settings import Settings
 from tonedown.pipeline.cache import Cache
 
+FAILURES = (RedisError, RedisClusterException, OSError)
 _TIMEOUT_SECONDS = 1.0
 _REST_SECONDS = 5
 _log = logging.getLogger(__name__)
 _Value = TypeVar("_Value")
 
 
-def connect(settings: Settings) -> Redis | None:
+class WhichMaster(RedisError):
+    pass
+
+
+async def _master(sentinel: Redis, settings: Settings, options: dict[str, Any]) -> Redis:
+    """The URL names one sentinel, and that names the others."""
+    names = list(await sentinel.sentinel_masters())
+    name = settings.redis_sentinel_master or (names[0] if len(names) == 1 else None)
+    if name not in names:
+        raise WhichMaster(f"set TONEDOWN_REDIS_SENTINEL_MASTER to one of: {', '.join(names)}")
+    first = sentinel.connection_pool.connection_kwargs
+    others = [(other["ip"], other["port"]) for other in await sentinel.sentinel_sentinels(name)]
+    shared = {key: first[key] for key in ("username", "password") if key in first} | options
+    shared |= {"ssl": settings.redis_url.get_secret_value().startswith("rediss:")}
+    asking = shared | {"socket_timeout": _TIMEOUT_SECONDS / 4}  # so that a dead one leaves time for the next
+    found = Sentinel([(first["host"], first.get("port", 6379)), *others], sentinel_kwargs=asking, **shared)
+    master: Redis = found.master_for(name, db=int(urlsplit(settings.redis_url.get_secret_value()).path.strip("/") or 0))
+    return master
+
+
+async def connect(settings: Settings) -> Any:
+    """The server says whether it is alone, one of a cluster, or a sentinel."""
     url = settings.redis_url.get_secret_value()
-    if url == "off":
-        return None
     options: dict[str, Any] = {"retry": Retry(NoBackoff(), 1), "protocol": 2}
     if settings.redis_password:
         options["password"] = settings.redis_password.get_secret_value()
     if settings.redis_ca_file and url.startswith("rediss:"):
         options["ssl_ca_certs"] = str(settings.redis_ca_file)
-    client: Redis = Redis.from_url(url, **options)
-    return client
+    async with Redis.from_url(urlsplit(url)._replace(path="").geturl(), **options) as first:
+        try:
+            about = await first.info("server")
+        except ResponseError:  # a user who may not ask
+            about = {}
+        mode = about.get("redis_mode") or about.get("server_mode")
+        if mode == "sentinel":
+            return await _master(first, settings, options)
+    return (RedisCluster if mode == "cluster" else Redis).from_url(url, **options)
 
 
 def _seal(key: str, payload: bytes) -> bytes:
@@ -44,17 +73,25 @@ def _seal(key: str, payload: bytes) -> bytes:
 
 class RedisCache(Cache):
     def __init__(self, settings: Settings) -> None:
-        self._redis, self._seconds = connect(settings), settings.cache_seconds
+        self._settings, self._seconds, self._off = (
+            settings,
+            settings.cache_seconds,
+            settings.redis_url.get_secret_value() == "off",
+        )
+        self._redis: Any = None
+        self._connecting = asyncio.Lock()
         self._rest_until = {"read": 0.0, "write": 0.0}  # a full server still answers reads
         self._pending: dict[str, asyncio.Task[dict[str, Any]]] = {}
 
-    async def _attempt(self, action: str, call: Callable[[Redis], Awaitable[Any]]) -> Any:
-        if not self._redis or time.monotonic() < self._rest_until[action]:
+    async def _attempt(self, action: str, call: Callable[[Any], Awaitable[Any]]) -> Any:
+        if self._off or time.monotonic() < self._rest_until[action]:
             return None
         try:
             async with asyncio.timeout(_TIMEOUT_SECONDS):
+                async with self._connecting:
+                    self._redis = await connect(self._settings) if self._redis is None else self._redis
                 result = await call(self._redis)
-        except (RedisError, OSError) as error:
+        except FAILURES as error:
             if not self._rest_until[action]:
                 _log.warning("Redis failed to %s (%s); going on without it", action, type(error).__name__)
             self._rest_until[action], result = time.monotonic() + _REST_SECONDS, None
@@ -65,7 +102,11 @@ class RedisCache(Cache):
 
     async def _read(self, keys: list[str]) -> dict[str, Any]:
         with metrics.STAGE.labels("cache").time():
-            entries = await self._attempt("read", lambda redis: redis.mget(keys)) if keys else None
+            entries = (
+                await self._attempt("read", lambda redis: getattr(redis, "mget_nonatomic", redis.mget)(keys))
+                if keys
+                else None
+            )
         found = zip(keys, entries or (), strict=False)
         return {key: orjson.loads(entry[8:]) for key, entry in found if entry and entry[:8] == _seal(key, entry[8:])}
 
@@ -118,5 +159,5 @@ class RedisCache(Cache):
         return [values[key] for key in keys]
 
     async def close(self) -> None:
-        if self._redis:
+        if self._redis is not None:
             await self._redis.aclose()

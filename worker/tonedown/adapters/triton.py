@@ -5,7 +5,7 @@ import socket
 import time
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from typing import Any, TypeVar
+from typing import Any, Literal, TypeVar
 
 import grpc
 import numpy
@@ -14,7 +14,17 @@ from tritonclient.grpc.aio import InferenceServerClient, InferInput
 from tritonclient.utils import InferenceServerException
 
 from tonedown.contract.errors import TryAgain
-from tonedown.contract.models import CANARY, MEMBER_PREFIX, URGENT, WITH_CATEGORIES, Model, member_names
+from tonedown.contract.models import (
+    BACKGROUND,
+    CANARY,
+    MEMBER_PREFIX,
+    RANK,
+    URGENT,
+    USUAL,
+    WITH_CATEGORIES,
+    Model,
+    member_names,
+)
 from tonedown.contract.settings import Settings
 
 _Answer = TypeVar("_Answer")
@@ -44,21 +54,20 @@ def _requests(texts: Sequence[str], most_bytes: int) -> Iterator[list[bytes]]:
 
 
 class _Server:
-    def __init__(
-        self, host: str, address: str, settings: Settings, on_answer: Callable[[], None], urgent: bool
-    ) -> None:
+    def __init__(self, host: str, address: str, settings: Settings, on_answer: Callable[[], None], rank: int) -> None:
         authority = settings.triton_ca_file and grpc.ssl_channel_credentials(settings.triton_ca_file.read_bytes())
         options = [*_CHANNEL, ("grpc.default_authority", host)]  # the certificate names the host, not its address
         self.client = InferenceServerClient(address, ssl=settings.triton_tls, creds=authority, channel_args=options)
         self.address, self.settings, self._on_answer = address, settings, on_answer
         self.versions: dict[str, int] = {}  # empty until the server has answered, and again after any failure
-        self.calls = 0
-        self._options = {"priority": int(urgent), "parameters": {WITH_CATEGORIES: True, URGENT: urgent}}
+        self.calls, self.rank = 0, rank
         self.tried_at = -float(_REST_SECONDS)
         self.probe: asyncio.Task[None] | None = None
         self.trouble = ""
         self._patience = 1
-        self._turns: defaultdict[str, asyncio.Semaphore] = defaultdict(lambda: asyncio.Semaphore(_CALLS_A_MODEL))
+        self._turns: defaultdict[tuple[str, int], asyncio.Semaphore] = defaultdict(
+            lambda: asyncio.Semaphore(_CALLS_A_MODEL)
+        )
 
     def failed(self, cause: str) -> TryAgain:
         self.versions, self.tried_at, self.trouble = {}, time.monotonic(), f"Triton at {self.address} {cause}"
@@ -74,7 +83,7 @@ class _Server:
             ours = [model.name for model in described if {out.name for out in model.outputs} == {"RESULT", "VERSION"}]
             if any(model.name.startswith(MEMBER_PREFIX) and model.state != "READY" for model in index.models):
                 raise self.failed("has a member that is not loaded")
-            answers = await asyncio.gather(*(self._call(name, [CANARY.encode()]) for name in ours))
+            answers = await asyncio.gather(*(self._call(name, [CANARY.encode()], self.rank) for name in ours))
             self.versions = {name: version for name, (version, _) in zip(ours, answers, strict=True)}
             if not member_names(self.versions):
                 self.failed("serves no member: point it at the folder from `tonedown models build`")
@@ -83,12 +92,13 @@ class _Server:
         except TryAgain:
             pass
 
-    async def _call(self, model: str, texts: list[bytes]) -> tuple[int, list[bytes]]:
+    async def _call(self, model: str, texts: list[bytes], rank: int) -> tuple[int, list[bytes]]:
         column = InferInput("TEXT", [len(texts), 1], "BYTES")
         column.set_data_from_numpy(numpy.array(texts, dtype=object).reshape(-1, 1))
+        options = {"priority": int(rank == URGENT), "parameters": {WITH_CATEGORIES: True, RANK: rank}}
         seconds = self.settings.triton_timeout * self._patience
         try:
-            answer = await self.client.infer(model, [column], client_timeout=seconds, **self._options)
+            answer = await self.client.infer(model, [column], client_timeout=seconds, **options)
         except InferenceServerException as error:
             if "DEADLINE" in str(error.status()):
                 self._patience = min(2 * self._patience, 8)  # a server that is merely slow must get to finish
@@ -96,16 +106,16 @@ class _Server:
         self._on_answer()
         return int(answer.as_numpy("VERSION")[0, 0]), list(answer.as_numpy("RESULT")[:, 0])
 
-    async def call(self, model: str, version: int, texts: list[bytes]) -> list[Any]:
+    async def call(self, model: str, version: int, texts: list[bytes], rank: int) -> list[Any]:
         """Rows that the server leaves for later, to let urgent ones ahead, are asked for again."""
         self.calls += 1
         rows: dict[int, bytes] = {}
         try:
-            async with self._turns[model]:
+            async with self._turns[model, rank]:
                 while left := [index for index in range(len(texts)) if not rows.get(index)]:
                     if self.versions.get(model) != version:
                         raise TryAgain("triton", self.trouble)
-                    answered_by, found = await self._call(model, [texts[index] for index in left])
+                    answered_by, found = await self._call(model, [texts[index] for index in left], rank)
                     if answered_by != version:
                         raise self.failed(f"now serves another version of {model}")
                     rows |= zip(left, found, strict=True)
@@ -121,13 +131,15 @@ class _Server:
 class Served:
     """One server's models, as they were when the batch began."""
 
-    def __init__(self, server: _Server) -> None:
-        self._server = server
+    def __init__(self, server: _Server, rank: int) -> None:
+        self._server, self._rank = server, rank
         self.versions: Mapping[str, int] = server.versions
 
     async def run(self, model: Model[_Answer], texts: Sequence[str]) -> list[_Answer | None]:
         requests = _requests(texts, self._server.settings.triton_request_bytes)
-        answers = await asyncio.gather(*(self._server.call(model, self.versions[model], part) for part in requests))
+        answers = await asyncio.gather(
+            *(self._server.call(model, self.versions[model], part, self._rank) for part in requests)
+        )
         return [result for answer in answers for result in answer]
 
 
@@ -152,7 +164,9 @@ class Triton:
                 continue
             found |= {(f"[{ip}]:{port}" if ":" in str(ip) else f"{ip}:{port}"): host for *_, (ip, *_) in entries}
         for address in found.keys() - self._servers.keys():
-            self._servers[address] = _Server(found[address], address, self._settings, self._on_answer, self._urgent)
+            self._servers[address] = _Server(
+                found[address], address, self._settings, self._on_answer, URGENT if self._urgent else USUAL
+            )
         for address in self._servers.keys() - found.keys() if found else ():
             if (server := self._servers.get(address)) and not server.calls and not server.versions:
                 await self._servers.pop(address).client.close()
@@ -170,7 +184,7 @@ class Triton:
                 self._meet(server)
         await self.pick()
 
-    async def pick(self) -> Served:
+    async def pick(self, background: bool = False) -> Served:
         """The least busy server that works."""
         if time.monotonic() - self._resolved_at > _RESOLVE_SECONDS or not self._servers:
             self._resolved_at = time.monotonic()
@@ -185,10 +199,22 @@ class Triton:
         if not working:
             raise TryAgain("triton", servers[0].trouble if servers else f"{self._settings.triton_url} does not resolve")
         self._turn = (self._turn + 1) % len(working)
-        return Served(min(working[self._turn :] + working[: self._turn], key=lambda server: server.calls))
+        chosen = min(working[self._turn :] + working[: self._turn], key=lambda server: server.calls)
+        return Served(chosen, BACKGROUND if background else chosen.rank)
 
     async def close(self) -> None:
         for server in self._servers.values():
             if server.probe:
                 server.probe.cancel()
             await server.client.close()
+
+
+async def probe(settings: Settings) -> tuple[Literal["ok", "away", "broken"], str]:
+    """Run every model once. Triton calls itself ready even when a model's process has died, and never restarts it."""
+    triton = Triton(settings, members_only=False)
+    try:
+        return "ok", f"{len((await triton.pick()).versions)} models answer"
+    except TryAgain as trouble:
+        return "broken" if str(grpc.StatusCode.INTERNAL) in str(trouble) else "away", str(trouble)
+    finally:
+        await triton.close()

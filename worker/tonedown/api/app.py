@@ -97,7 +97,11 @@ def _page(service: Service) -> HTMLResponse:
 
 
 def make(service: Service, guard: Guard) -> FastAPI:
-    app = FastAPI(title="Tonedown", version=metadata.version("tonedown"), docs_url=None, redoc_url=None)
+    # A trace would hold the address, and with it a key.
+    quiet: Any = dict.fromkeys(("tracing", "metrics", "logs", "auto_configure"), False)
+    app = FastAPI(
+        title="Tonedown", version=metadata.version("tonedown"), docs_url=None, redoc_url=None, telemetry=quiet
+    )
     if guard.origins:
         app.add_middleware(CORSMiddleware, allow_origins=guard.origins, allow_methods=["POST"], allow_headers=["*"])
     for route in ROUTES:

@@ -136,9 +136,9 @@ async def analyze(service: Service, _: Request, body: bytes) -> object:
             raise Refusal(400, "LANGUAGE_NOT_SUPPORTED_BY_ATTRIBUTE", message, **about)
         if known[ours] >= (least := wanted[name].score_threshold or 0):
             marked = [
-                {"begin": _in_utf16(text, start), "end": _in_utf16(text, end), "score": _score(span[ours])}
+                {"begin": _in_utf16(text, start), "end": _in_utf16(text, end), "score": _score(span.get(ours, 0))}
                 for (start, end), span in zip(places, spans, strict=True)
-                if span[ours] >= least
+                if span.get(ours, 0) >= least
             ]
             scores[name] = {"spanScores": marked, "summaryScore": _score(known[ours])}
     token = {"clientToken": asked.client_token} if asked.client_token else {}

@@ -1,18 +1,22 @@
 """Try each service as a worker would. Each check returns what it found, or raises `Fatal` with how to mend it."""
 
 import asyncio
+import contextlib
 from collections.abc import Awaitable, Callable
 
-from redis import AuthenticationError, RedisError
+from redis import AuthenticationError
 
 from tonedown.adapters import redis
-from tonedown.adapters.kafka import connect, topics
+from tonedown.adapters.kafka import connect, follow, topics
 from tonedown.adapters.triton import Triton
-from tonedown.contract.errors import Fatal, TryAgain
+from tonedown.contract.errors import BadRecord, Fatal, MissingText, TryAgain
 from tonedown.contract.models import member_names
 from tonedown.contract.settings import Settings
+from tonedown.formats.posts import PostReader
 from tonedown.pipeline.moderate import Pipeline
 from tonedown.rewrite import strategies
+
+_TRIED = 50  # of each partition
 
 
 async def _policy(settings: Settings) -> str:
@@ -30,6 +34,27 @@ async def _kafka(settings: Settings) -> str:
     return f"{len(brokers)} broker(s) and the workers' topics; {settings.topic} has room for {readers} replicas"
 
 
+async def _posts(settings: Settings) -> str:
+    reader, posts, errors = PostReader(settings), 0, list[BadRecord]()
+    async for batch in follow.batches(settings, settings.topic, False, earlier=lambda _, end: end - _TRIED):
+        for record in (record for record in batch if record.value is not None):
+            try:
+                posts += bool(reader.read(record))
+            except BadRecord as error:
+                errors.append(error)
+            except TryAgain as trouble:
+                raise Fatal(str(trouble)) from None
+    summary = f"{posts} of the latest {posts + len(errors)} records are posts"
+    if errors and not posts:
+        fields = (
+            f"; it has {', '.join(last.fields())}: check TONEDOWN_TEXT_FIELD"
+            if isinstance(last := errors[-1], MissingText)
+            else ""
+        )
+        raise Fatal(f"{summary}: {last}{fields}")
+    return summary + (f"; of another, {errors[-1]}" if errors else "")
+
+
 async def _triton(settings: Settings) -> str:
     triton = Triton(settings, members_only=False)
     try:
@@ -44,24 +69,25 @@ async def _triton(settings: Settings) -> str:
 
 
 async def _redis(settings: Settings) -> str:
-    if not (client := redis.connect(settings)):
+    if settings.redis_url.get_secret_value() == "off":
         return "off"
     try:
-        async with asyncio.timeout(5):
+        async with asyncio.timeout(5), contextlib.aclosing(await redis.connect(settings)) as client:
             await client.set("tonedown:doctor", "", ex=1)
     except AuthenticationError:
         raise Fatal("Redis refused the login: check TONEDOWN_REDIS_PASSWORD") from None
-    except (RedisError, OSError) as error:
+    except redis.WhichMaster as error:
+        raise Fatal(str(error)) from None
+    except redis.FAILURES as error:
         advice = "check TONEDOWN_REDIS_URL, TONEDOWN_REDIS_CA_FILE and its memory, or set the URL to off"
         raise Fatal(f"cannot write to Redis ({type(error).__name__}): {advice}") from None
-    finally:
-        await client.aclose()
     return "takes writes"
 
 
 CHECKS: dict[str, Callable[[Settings], Awaitable[str]]] = {
     "policy": _policy,
     "kafka": _kafka,
+    "posts": _posts,
     "triton": _triton,
     "redis": _redis,
 }

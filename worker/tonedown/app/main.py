@@ -1,5 +1,6 @@
 """The `tonedown` command. Each command imports what it needs when it runs, so a worker never loads torch."""
 
+import errno
 import logging
 import os
 import sys
@@ -13,10 +14,12 @@ import typer
 from tonedown.app import show
 from tonedown.app.commands import dead, history, operate, posts, run
 from tonedown.contract import plugins
-from tonedown.contract.errors import Fatal
+from tonedown.contract.errors import Fatal, TryAgain
 
 _EXTRAS = {
     "local": ("torch", "safetensors", "tokenizers", "filelock", "ctranslate2", "transformers", "peft", "psutil"),
+    "registry": ("confluent_kafka", "fastavro"),
+    "msk": ("aws_msk_iam_sasl_signer",),
     "report": ("matplotlib", "jinja2"),
     "train": ("sklearn", "sacrebleu", "pyarrow", "tomli_w", "tqdm", "gensim", "xgboost"),
 }
@@ -71,15 +74,18 @@ def main() -> None:
     os.environ.setdefault("GRPC_VERBOSITY", "NONE")
     try:
         app(prog_name="tonedown")
-    except Fatal as error:
+    except (Fatal, TryAgain) as error:
         _fail(str(error))
-    except OSError as error:
-        if not error.filename:
-            raise
-        _fail(f"{error.filename}: {error.strerror}")
     except ModuleNotFoundError as error:
         extra = next((extra for extra, names in _EXTRAS.items() if error.name in names), None)
         if not extra:
             raise
         extra = "train" if _ADDED.keys() & sys.argv[1:2] else extra
         _fail(f"this command needs {error.name}: pip install 'tonedown[{extra}]'")
+    except Exception as error:
+        if isinstance(error, OSError) and error.filename:
+            _fail(f"{error.filename}: {error.strerror}")
+        if os.strerror(errno.ENOSPC) not in str(error):  # libraries wrap it in errors of their own
+            raise
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())  # or its buffer would fail again at exit
+        _fail("the disk is full")

@@ -1,5 +1,7 @@
 """The three kinds of error: try again, bad record, fatal. No message holds a post's text or a secret."""
 
+from collections.abc import Callable
+
 from pydantic import ValidationError
 
 
@@ -17,6 +19,14 @@ class BadRecord(Exception):
     def __init__(self, code: str, message: str) -> None:
         super().__init__(message)
         self.code = code
+
+
+class MissingText(BadRecord):
+    """`fields` has the paths to the strings that the record does hold."""
+
+    def __init__(self, message: str, fields: Callable[[], list[str]]) -> None:
+        super().__init__("missing_text", message)
+        self.fields = fields
 
 
 class Unscorable(BadRecord):

@@ -30,6 +30,7 @@ DeadHeaders = TypedDict(
         "tonedown.topic": str,
         "tonedown.partition": str,
         "tonedown.offset": str,
+        "tonedown.replays": NotRequired[str],
         "tonedown.truncated": NotRequired[Literal["true"]],
     },
 )
@@ -48,6 +49,16 @@ class ClassScores(TypedDict):
     neutral: float
     offensive: float
     hate: float
+
+
+class FieldScores(TypedDict):
+    """Of a field that is not the one reported."""
+
+    decision: Decision
+    reasons: list[Reason]
+    scores: ClassScores | None
+    categories: dict[str, float] | None
+    quoted: bool
 
 
 class Verdict(TypedDict):
@@ -72,6 +83,8 @@ class Verdict(TypedDict):
     language: NotRequired[str | None]
     channel: NotRequired[str | None]
     field: NotRequired[str | None]
+    other_fields: NotRequired[dict[str, FieldScores]]
+    replay_of: NotRequired[str]
     model: str
     policy: str
     post: NotRequired[Any]

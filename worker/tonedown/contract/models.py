@@ -14,8 +14,9 @@ class Model(str, Generic[_Answer]):
 # because workers of the first release take nothing but the classes.
 Member = Model[list[Any]]
 WITH_CATEGORIES = "categories"
-# A request with this parameter is urgent if it is true. If false, Triton may leave rows empty, to be asked for again.
-URGENT = "urgent"
+# Triton may leave rows empty in a request with this parameter, for one of a higher rank. They are asked for again.
+RANK = "rank"
+BACKGROUND, USUAL, URGENT = range(3)
 MEMBER_PREFIX = "member-"
 TAGGER = Model[list[list[Any]]]("tagger")  # a `Tag` for each word
 SIMILARITY = Model[float]("similarity")

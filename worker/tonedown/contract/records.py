@@ -1,10 +1,12 @@
 """Records as they are read and written, whatever carries them."""
 
+import re
 from collections.abc import Sequence
 from typing import NamedTuple, Protocol
 
 Headers = Sequence[tuple[str, bytes | None]]
 
+REPLAY = "tonedown.replay"
 _HEADER_OVERHEAD = 2
 
 
@@ -28,6 +30,25 @@ class Outgoing(NamedTuple):
     source_partition: int
 
 
-def envelope_size(record: Record) -> int:
+def envelope_size(record: Record | Outgoing) -> int:
     headers = sum(len(name.encode()) + len(value or b"") + _HEADER_OVERHEAD for name, value in record.headers)
     return len(record.key or b"") + headers
+
+
+class Origin(NamedTuple):
+    """Where a record was first read, and how many times it has been replayed since."""
+
+    partition: int
+    offset: int
+    replays: int
+
+    def again(self) -> tuple[str, bytes]:
+        """The header for its next replay."""
+        return REPLAY, b"%d:%d:%d" % (self.partition, self.offset, self.replays + 1)
+
+
+def origin(record: Record) -> Origin:
+    for name, value in record.headers:
+        if name == REPLAY and (found := re.fullmatch(rb"(\d{1,9}):(\d{1,18}):(\d{1,9})", value or b"")):
+            return Origin(*map(int, found.groups()))
+    return Origin(record.partition, record.offset, 0)

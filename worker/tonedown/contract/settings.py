@@ -19,6 +19,7 @@ from pydantic_settings import BaseSettings, SettingsConfigDict
 
 from tonedown.contract.errors import Fatal
 
+_PAIRS = r"^([A-Za-z]+=[^,]+(,[A-Za-z]+=[^,]+)*)?$"
 _PATH = r"^[^.]+(\.[^.]+)*$"
 
 
@@ -49,6 +50,8 @@ Addresses = Annotated[str, AfterValidator(_addresses)]
 Topic = Annotated[str, Field(pattern=r"^[a-zA-Z0-9._-]{0,249}$")]
 FieldPath = Annotated[str, Field(pattern=_PATH)]
 FieldPaths = Annotated[str, AfterValidator(_paths)]
+Mechanism = Literal["PLAIN", "SCRAM-SHA-256", "SCRAM-SHA-512", "OAUTHBEARER", "AWS_MSK_IAM"]
+WebAddress = Annotated[str, Field(pattern=r"^https?://[^@\s]+$")]
 Precision = Literal["auto", "int8", "bf16", "fp32"]
 Pivot = Literal["fr", "de", "ru", "hi"]
 
@@ -61,11 +64,16 @@ class Settings(BaseSettings):
     kafka_ca_file: FilePath | None = Field(None, description="Trust this authority, not the system's; implies TLS")
     kafka_cert_file: FilePath | None = Field(None, description="A client certificate, in PEM; implies TLS")
     kafka_key_file: FilePath | None = Field(None, description="That certificate's key, if it is in a file of its own")
-    kafka_sasl_mechanism: Literal["PLAIN", "SCRAM-SHA-256", "SCRAM-SHA-512"] | None = Field(
-        None, description="`PLAIN`, `SCRAM-SHA-256` or `SCRAM-SHA-512`"
+    kafka_sasl_mechanism: Mechanism | None = Field(
+        None, description="`PLAIN`, `SCRAM-SHA-256`, `SCRAM-SHA-512`, `OAUTHBEARER` or `AWS_MSK_IAM`"
     )
-    kafka_username: str | None = Field(None, description="The SASL user")
-    kafka_password: SecretStr | None = Field(None, description="The SASL password")
+    kafka_username: str | None = Field(None, description="The SASL user, or OAuth's client id")
+    kafka_password: SecretStr | None = Field(None, description="The SASL password, or OAuth's client secret")
+    kafka_oauth_url: WebAddress | None = Field(None, description="The token endpoint, for `OAUTHBEARER`")
+    kafka_oauth_scope: str | None = Field(None, description="The scope to ask it for")
+    kafka_oauth_extensions: str = Field("", pattern=_PAIRS, description="SASL extensions, as `name=value,name=value`")
+    kafka_aws_region: str | None = Field(None, description="The cluster's region, for `AWS_MSK_IAM`, which implies TLS")
+    kafka_request_timeout: float = Field(10, ge=1, le=600, description="Seconds for one request to a broker")
 
     topic: Topic = Field("posts", description="The input topic")
     moderated_topic: Topic = Field("", description="Verdicts; `<topic>.moderated` if unset")
@@ -82,12 +90,20 @@ class Settings(BaseSettings):
     replication_factor: int | None = Field(None, ge=1, description="Its replicas; the broker's default if unset")
     retention_hours: int = Field(168, ge=1, description="Its retention")
 
-    input_format: str = Field("json", description="`json`, or `text` for bare UTF-8")
+    input_format: str = Field("json", description="`json`, `text` for bare UTF-8, or `registry`")
+    schema_registry_url: WebAddress | None = Field(None, description="For the format `registry`")
+    schema_registry_username: str | None = Field(None, description="Its user or API key")
+    schema_registry_password: SecretStr | None = Field(None, description="Its password or API secret")
+    schema_registry_ca_file: FilePath | None = Field(None, description="Trust this authority, not the system's")
+    schema_registry_cert_file: FilePath | None = Field(None, description="A client certificate with its key, in PEM")
     text_field: FieldPath = Field("text", description="The dotted path to a post's text")
     text_fields: FieldPaths | None = Field(None, description="Several such paths, with commas between, in its place")
     channel_field: FieldPath | None = Field(None, description="The dotted path to its channel, or `header:NAME`")
     id_field: FieldPath = Field("id", description="The dotted path to its id")
     on_missing_text: Literal["dead", "skip"] = Field("dead", description="`dead` or `skip`, for a record with no text")
+    max_dead_share: float = Field(
+        1, gt=0, le=1, description="Stop, uncommitted, if more of the latest records are dead"
+    )
     include_post: bool = Field(True, description="Copy the post into its verdict")
     # The upper bounds keep every output under a broker's default limit of 1 MiB.
     max_text_chars: int = Field(40_000, ge=1, le=100_000, description="The longest text; at most 100,000")
@@ -99,6 +115,7 @@ class Settings(BaseSettings):
     members: Path | None = Field(None, description="A members file, a folder that `train` wrote, or `paper`")
     model_dir: Path | None = Field(None, description="The Triton model repository; in the cache folder if unset")
     precision: Precision = Field("auto", description="On a CPU: `int8`, `bf16` or `fp32`; `auto` is int8 on x86")
+    require_gpu: bool = Field(False, description="Fail to load the models where they would run on a CPU")
     cascade: bool = Field(False, description="Let the first member answer alone when it is sure that a post is neutral")
     cascade_threshold: float = Field(0.75, gt=0.5, le=1, description="The neutral score that counts as sure")
     cache_dir: Path = Field(
@@ -123,6 +140,7 @@ class Settings(BaseSettings):
     )
     redis_password: SecretStr | None = Field(None, description="Redis's password, if it is not in the URL")
     redis_ca_file: FilePath | None = Field(None, description="An authority to trust for `rediss://`")
+    redis_sentinel_master: str | None = Field(None, description="Which to use, if the URL is a Sentinel with several")
     cache_seconds: int = Field(86_400, ge=1, description="How long a cache entry lives")
 
     batch_size: int = Field(256, ge=1, le=10_000, description="The most posts in a batch; a quarter of it for rewrites")
@@ -155,7 +173,13 @@ class Settings(BaseSettings):
             setattr(self, f"{name}_topic", getattr(self, f"{name}_topic") or f"{self.topic}.{name}")
         if len(set(self.topics)) < len(self.topics):
             raise ValueError("TONEDOWN_TOPIC and the five TONEDOWN_*_TOPIC names must all differ")
-        if len({not value for value in (self.kafka_sasl_mechanism, self.kafka_username, self.kafka_password)}) > 1:
+        needed = {"OAUTHBEARER": "kafka_oauth_url", "AWS_MSK_IAM": "kafka_aws_region"}.get(
+            self.kafka_sasl_mechanism or ""
+        )
+        if needed and not getattr(self, needed):
+            raise ValueError(f"{self.kafka_sasl_mechanism} needs TONEDOWN_{needed.upper()}")
+        login = self.kafka_sasl_mechanism, self.kafka_username, self.kafka_password
+        if self.kafka_sasl_mechanism != "AWS_MSK_IAM" and len({not value for value in login}) > 1:
             raise ValueError("set all of TONEDOWN_KAFKA_SASL_MECHANISM, _USERNAME and _PASSWORD, or none")
         return self
 

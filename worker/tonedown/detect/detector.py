@@ -1,6 +1,7 @@
 """From texts to judgements: read the markup, clean, cut into windows, score, apply the policy."""
 
 import asyncio
+import math
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -29,6 +30,7 @@ class Judgement(NamedTuple):
 
 
 UNSCORABLE = Judgement("review", None, ["unscorable"], None, {}, None, [])
+TOO_LONG = UNSCORABLE._replace()  # told from it by identity
 _EMPTY = Judgement("allow", None, ["empty"], None, {}, None, [])
 
 
@@ -40,8 +42,8 @@ class _Prepared(NamedTuple):
 
 
 class Detector:
-    def __init__(self, scorer: Scorer, rules: Rules) -> None:
-        self.scorer, self.rules, self.language = scorer, rules, rules.language
+    def __init__(self, scorer: Scorer, rules: Rules, most_windows: float = math.inf) -> None:
+        self.scorer, self.rules, self.language, self._most_windows = scorer, rules, rules.language, most_windows
 
     def page(self, text: str) -> markup.Page:
         return markup.read(text, self.rules.policy.markup)
@@ -54,6 +56,7 @@ class Detector:
             if len(text) > _LONG:
                 await asyncio.sleep(0)  # let heartbeats through
         scores: dict[str, WindowScores | None] = {}
+        prepared = {text: item for text, item in prepared.items() if len(set(item.windows)) <= self._most_windows}
         judged = await self._by_scores(prepared, scores)
         held = [text for text, judgement in judged.items() if judgement.decision != "allow" and judgement.scores]
         quoting = {text: prepared[text].page for text in held if prepared[text].page.quoted and not own_words}
@@ -61,7 +64,7 @@ class Detector:
         for text, judgement in own.items():
             judged[text] = self._capped(judged[text], judgement)
         final = {text: self._by_text(judgement, prepared[text]) for text, judgement in judged.items()}
-        return [final[text] for text in texts]
+        return [final.get(text, TOO_LONG) for text in texts]
 
     def _prepare(self, page: markup.Page, own_words: bool) -> _Prepared:
         typed = [page.own(self.language.stand_in)] if own_words else [page.body, page.apart]

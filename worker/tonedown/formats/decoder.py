@@ -9,10 +9,12 @@ from tonedown.contract.settings import Settings
 
 class Decoded(NamedTuple):
     document: dict[str, Any] | str  # the fields that the settings' paths lead into, or the text itself
-    original: object  # the verdict's `post`: anything that JSON can hold
+    original: object  # the verdict's `post`: anything that JSON can hold, or None to leave it out
 
 
 class Decoder(ABC):
+    waits = False  # for a service, so that it must run beside the event loop; it may then raise `TryAgain`
+
     def __init__(self, settings: Settings) -> None:
         self.settings = settings
 

@@ -18,6 +18,8 @@ Format = Literal["jsonl", "csv", "lines"]
 
 _FORMATS: dict[str, Format] = {".jsonl": "jsonl", ".ndjson": "jsonl", ".json": "jsonl", ".csv": "csv", ".tsv": "csv"}
 _LONGEST_LINE = 1 << 20  # past any record limit, so a line that is cut here is refused later
+_TOO_LONG = "a cell has over a million characters"
+_OPEN_QUOTE = "a quote is not closed, or text follows it"
 _TITLE_LINES = 20
 _ONE_COLUMN = "\x1f"  # a separator that never occurs
 
@@ -90,15 +92,24 @@ def _header(line: str, texts: Sequence[str]) -> tuple[list[str], str] | None:
     return None
 
 
-def _table(lines: Iterator[str], path: Path, texts: Sequence[str], paths: list[str]) -> Iterator[tuple[int, str]]:
-    headers = ((number, _header(line, texts)) for number, line in enumerate(islice(lines, _TITLE_LINES), start=1))
+def _table(
+    lines: Iterator[str], first: int, path: Path, texts: Sequence[str], paths: list[str]
+) -> Iterator[tuple[int, str]]:
+    headers = ((number, _header(line, texts)) for number, line in enumerate(islice(lines, _TITLE_LINES), start=first))
     top, found = next(((number, header) for number, header in headers if header), (0, None))
     if not found:
         raise Fatal(f'{path} has no column named "{texts[0]}": name one so, or set TONEDOWN_TEXT_FIELD')
     names, separator = found
     if twice := [name for name in paths if names.count(name.lower()) > 1]:
         raise Fatal(f'{path}, line {top}: two columns are named "{twice[0]}"')
-    reader, start = csv.reader(lines, delimiter=separator, strict=True), top + 1
+
+    def whole(line: str) -> str:
+        if len(line) == _LONGEST_LINE:
+            raise Fatal(f"{path}, line {start}: {_TOO_LONG}")
+        return line
+
+    start = top + 1
+    reader = csv.reader(map(whole, lines), delimiter=separator, strict=True)
     try:
         for cells in reader:
             if any(cell.strip() for cell in cells[len(names) :]):
@@ -107,8 +118,9 @@ def _table(lines: Iterator[str], path: Path, texts: Sequence[str], paths: list[s
                 named = zip(names, cells, strict=False)
                 yield start, _document(((name, cell.replace("\r\n", "\n")) for name, cell in named if name), paths)
             start = top + reader.line_num + 1
-    except csv.Error:
-        raise Fatal(f"{path}, line {start}: a quote is not closed, or text follows it") from None
+    except csv.Error as error:
+        cause = f"{_TOO_LONG}, or its quote is not closed" if "limit" in str(error) else _OPEN_QUOTE
+        raise Fatal(f"{path}, line {start}: {cause}") from None
 
 
 def _guess(path: Path, first: str, texts: Sequence[str]) -> Format:
@@ -124,22 +136,19 @@ def read(path: Path, texts: Sequence[str], others: Sequence[str] = (), form: For
     paths = [*texts, *others]
     csv.field_size_limit(4 * _LONGEST_LINE)
     with _open(path) as file:
-        lines, head = _lines(file), []
-        for line in lines:
-            head.append(line)
-            if line.strip():
-                break
-        else:
+        lines = _lines(file)
+        top, first = next(((number, line) for number, line in enumerate(lines, start=1) if line.strip()), (0, ""))
+        if not first:
             return
-        if "\0" in head[-1] or head[-1].startswith("PK\x03"):
+        if "\0" in first or first.startswith("PK\x03"):
             raise Fatal(f"{path} is not UTF-8 text (it may be UTF-16 or a workbook): save it as CSV UTF-8")
-        form, lines = form or _guess(path, head[-1], texts), chain(head, lines)
-        if form == "jsonl" and head[-1].lstrip().startswith("["):
+        form, lines = form or _guess(path, first, texts), chain([first], lines)
+        if form == "jsonl" and first.lstrip().startswith("["):
             raise Fatal(f"{path} holds a JSON array: save it as JSON Lines, one object a line")
-        filled = ((number, line.rstrip("\r\n")) for number, line in enumerate(lines, start=1) if line.strip())
+        filled = ((number, line.rstrip("\r\n")) for number, line in enumerate(lines, start=top) if line.strip())
         documents: Iterator[tuple[int, str]] = filled
         if form == "csv":
-            documents = _table(lines, path, texts, paths)
+            documents = _table(lines, top, path, texts, paths)
         elif form == "lines":
             documents = ((number, _document([(paths[0].lower(), line)], paths)) for number, line in filled)
         for offset, (number, document) in enumerate(documents):

@@ -3,8 +3,8 @@
 from pkgutil import resolve_name
 from typing import NamedTuple
 
-from tonedown.contract.errors import Fatal, Unscorable
-from tonedown.contract.records import Record, envelope_size
+from tonedown.contract.errors import BadRecord, Fatal, Unscorable
+from tonedown.contract.records import Record, envelope_size, origin
 from tonedown.contract.settings import Settings
 from tonedown.formats.decoder import Decoder
 from tonedown.formats.document import name_at, texts_at
@@ -12,6 +12,7 @@ from tonedown.formats.document import name_at, texts_at
 FORMATS = {
     "json": "tonedown.formats.json_object:JsonObject",
     "text": "tonedown.formats.bare_text:BareText",
+    "registry": "tonedown.formats.registry:Registry",
 }
 _LONGEST_KEY_ID = 1024
 _LONGEST_CHANNEL = 256
@@ -35,7 +36,8 @@ def fallback_id(record: Record) -> str:
             return record.key.decode()
         except UnicodeDecodeError:
             pass
-    return f"{record.topic}:{record.partition}:{record.offset}"
+    first = origin(record)
+    return f"{record.topic}:{first.partition}:{first.offset}"
 
 
 class PostReader:
@@ -52,6 +54,18 @@ class PostReader:
         given = [value for name, value in record.headers if self._header and name.lower() == path.lower() and value]
         name = given[-1].decode(errors="replace") if given else name_at(document, path)
         return name[:_LONGEST_CHANNEL] if name else None
+
+    @property
+    def waits(self) -> bool:
+        return self._decoder.waits
+
+    def id_of(self, record: Record) -> str:
+        """Of any record, as far as it can be read."""
+        try:
+            document = self._decoder.decode(record.value).document if record.value else ""
+        except BadRecord:
+            document = ""
+        return (isinstance(document, dict) and name_at(document, self._settings.id_field)) or fallback_id(record)
 
     def read(self, record: Record) -> Post:
         value, settings = record.value or b"", self._settings

@@ -4,8 +4,8 @@ from collections.abc import Callable, Mapping
 from typing import cast
 
 from tonedown.contract.digest import digest
-from tonedown.contract.messages import SCHEMA, FieldRewrite, Flagged, Outcome, Rewrite, Source, Verdict
-from tonedown.contract.records import Record
+from tonedown.contract.messages import SCHEMA, FieldRewrite, FieldScores, Flagged, Outcome, Rewrite, Source, Verdict
+from tonedown.contract.records import Record, origin
 from tonedown.detect.detector import Judgement
 from tonedown.formats.posts import Post
 
@@ -19,7 +19,7 @@ def verdict(
         "offset": record.offset,
         "timestamp": record.timestamp,
     }
-    return {
+    made: Verdict = {
         "schema": SCHEMA,
         "verdict_id": digest(source, model, policy, size=16),
         "id": post.id,
@@ -39,6 +39,13 @@ def verdict(
         "model": model,
         "policy": policy,
     }
+    if record.headers and (first := origin(record)).replays:
+        made["replay_of"] = f"{record.topic}:{first.partition}:{first.offset}"
+    return made
+
+
+def field_scores(judgement: Judgement) -> FieldScores:
+    return cast(FieldScores, {name: getattr(judgement, name) for name in FieldScores.__annotations__})
 
 
 def flagged(given: Verdict, text: str, others: Mapping[str, str]) -> Flagged:

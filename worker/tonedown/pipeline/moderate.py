@@ -10,12 +10,12 @@ from typing import NamedTuple
 
 from tonedown.contract.categories import DECISIONS
 from tonedown.contract.digest import digest
-from tonedown.contract.errors import BadRecord, Unscorable
+from tonedown.contract.errors import BadRecord, MissingText, Unscorable
 from tonedown.contract.messages import Flagged, Outcome, Refusal, Rewrite, Verdict
 from tonedown.contract.models import Models
 from tonedown.contract.records import Record
 from tonedown.contract.settings import Settings
-from tonedown.detect.detector import UNSCORABLE, Detector, Judgement
+from tonedown.detect.detector import TOO_LONG, UNSCORABLE, Detector, Judgement
 from tonedown.detect.ensemble import Ensemble
 from tonedown.detect.rules import Rules
 from tonedown.english import ENGLISH
@@ -26,6 +26,10 @@ from tonedown.pipeline.policy_file import PolicyFile
 from tonedown.rewrite import strategies
 from tonedown.rewrite.rewriter import Rewriter, refuse_unread
 
+_LONG_BYTES = 2_000
+_CHARS_A_WINDOW = 64  # prose in any script has more; a run of emoji, each spelt out as its name, has fewer
+_EXPANDS = "with its emoji and symbols spelt out, the text is longer than TONEDOWN_MAX_TEXT_CHARS allows"
+
 
 class Result(NamedTuple):
     """Neither a verdict nor an error: a tombstone, or a record that the settings skip."""
@@ -35,6 +39,7 @@ class Result(NamedTuple):
     text: str = ""
     error: BadRecord | None = None
     others: Mapping[str, str] = {}  # the text of each further flagged field
+    skipped: MissingText | None = None
 
     @property
     def flagged(self) -> Flagged | None:
@@ -75,10 +80,19 @@ class Pipeline:
         try:
             return None if record.value is None else self.reader.read(record)
         except BadRecord as error:
-            return None if error.code == "missing_text" and self.settings.on_missing_text == "skip" else error
+            return error
 
     async def verdicts(self, records: Sequence[Record], models: Models) -> list[Result]:
-        return await self.judge([(record, self._read(record)) for record in records], models)
+        def read() -> list[tuple[Record, Post | BadRecord | None]]:
+            return [(record, self._read(record)) for record in records]
+
+        return await self.judge(await asyncio.to_thread(read) if self.reader.waits else read(), models)
+
+    def is_long(self, record: Record) -> bool:
+        """Whether it would keep short posts waiting. A decoder that waits is not asked: the record's size must do."""
+        if len(record.value or b"") <= _LONG_BYTES or self.reader.waits:
+            return len(record.value or b"") > _LONG_BYTES
+        return isinstance(post := self._read(record), Post) and len(post.text.encode()) > _LONG_BYTES
 
     async def judge(self, read: Sequence[tuple[Record, Post | BadRecord | None]], models: Models) -> list[Result]:
         """For records that have been read already."""
@@ -90,8 +104,8 @@ class Pipeline:
         for _, post in read:
             if isinstance(post, Post):
                 texts[rules_of(post)] += post.texts.values()
-        scorer = self.detector(models).scorer
-        found = await asyncio.gather(*(Detector(scorer, applied).judge(texts[applied]) for applied in texts))
+        scorer, most = self.detector(models).scorer, max(self.settings.max_text_chars // _CHARS_A_WINDOW, 32)
+        found = await asyncio.gather(*(Detector(scorer, applied, most).judge(texts[applied]) for applied in texts))
         judgements = {applied: iter(given) for applied, given in zip(texts, found, strict=True)}
         now = datetime.now(UTC).isoformat(timespec="milliseconds").replace("+00:00", "Z")
         stamp, results = (scorer.version, rules.version, now), []
@@ -102,6 +116,8 @@ class Pipeline:
             elif isinstance(post, Unscorable):
                 unread = Post(post.post_id or fallback_id(record), {}, None)
                 results.append(Result(record, compose.verdict(record, unread, None, UNSCORABLE, *stamp), error=post))
+            elif isinstance(post, MissingText) and self.settings.on_missing_text == "skip":
+                results.append(Result(record, skipped=post))
             else:
                 results.append(Result(record, error=post))
         return results
@@ -113,11 +129,14 @@ class Pipeline:
         verdict = compose.verdict(record, post, field, fields[field], *stamp)
         if fields[field] is UNSCORABLE:
             return Result(record, verdict, post.texts[field], BadRecord("model_error", "a model fails on this text"))
-        if self.settings.include_post:
+        if fields[field] is TOO_LONG:
+            return Result(record, verdict, post.texts[field], BadRecord("text_too_long", _EXPANDS))
+        if self.settings.include_post and post.original is not None:
             verdict["post"] = post.original
-        others = {
-            name: post.texts[name] for name, j in fields.items() if name and name != field and j.decision == "flag"
-        }
+        rest = {name: judgement for name, judgement in fields.items() if name and name != field}
+        if rest:
+            verdict["other_fields"] = {name: compose.field_scores(judgement) for name, judgement in rest.items()}
+        others = {name: post.texts[name] for name, judgement in rest.items() if judgement.decision == "flag"}
         return Result(record, verdict, post.texts[field], None, others)
 
     async def _outcomes(self, rewriter: Rewriter, texts: list[str]) -> dict[str, Outcome]:

@@ -9,7 +9,7 @@ from typing import Self, TypeVar
 import torch
 
 from tonedown.contract.models import MEMBER_PREFIX, Model
-from tonedown.serving.load import load_engine
+from tonedown.serving.load import load_engine, require_gpu
 
 _Answer = TypeVar("_Answer")
 
@@ -17,6 +17,7 @@ _Answer = TypeVar("_Answer")
 class InProcess:
     def __init__(self, repository: Path, members_only: bool = False) -> None:
         device = "cuda" if torch.cuda.is_available() else "cpu"
+        require_gpu(device != "cpu")
         built = repository.glob(f"{MEMBER_PREFIX if members_only else ''}*/1/engine.json")
         self.engines = {path.parents[1].name: load_engine(path.parent, device) for path in built}
         self.versions = {name: engine.version for name, engine in self.engines.items()}

@@ -12,8 +12,8 @@ import orjson
 import triton_python_backend_utils as triton
 
 from tonedown.contract.categories import CLASSES
-from tonedown.contract.models import URGENT, WITH_CATEGORIES
-from tonedown.serving.load import load_engine
+from tonedown.contract.models import RANK, WITH_CATEGORIES
+from tonedown.serving.load import load_engine, require_gpu
 from tonedown.serving.turns import LATER, Turns
 
 
@@ -21,6 +21,7 @@ class HostedEngine:
     def initialize(self, arguments: dict[str, str]) -> None:
         on_gpu = arguments["model_instance_kind"] == "GPU"
         folder = Path(arguments["model_repository"], arguments["model_version"])
+        require_gpu(on_gpu)
         os.environ.setdefault("TOKENIZERS_PARALLELISM", str(on_gpu))
         self._engine = load_engine(folder, f"cuda:{arguments['model_instance_device_id']}" if on_gpu else "cpu")
         self._version, self._turns = self._engine.version, Turns(self._engine.run)
@@ -30,7 +31,7 @@ class HostedEngine:
         asked = [(column, orjson.loads(r.parameters())) for column, r in zip(columns, requests, strict=True)]
         texts = [text.decode(errors="replace") for column in columns for text in column]
         try:
-            results = iter(self._turns.run(texts, [given.get(URGENT) for column, given in asked for _ in column]))
+            results = iter(self._turns.run(texts, [given.get(RANK) for column, given in asked for _ in column]))
         except Exception as error:  # its message may quote a post
             return [triton.InferenceResponse([], triton.TritonError(type(error).__name__)) for _ in requests]
         return [self._response([next(results) for _ in column], given) for column, given in asked]

@@ -3,6 +3,7 @@
 Another package's model comes from a function in the group `tonedown.blueprints`, under the model's name.
 """
 
+import contextlib
 import json
 import os
 import shutil
@@ -69,6 +70,8 @@ def build(settings: Settings, members_only: bool = False) -> Path:
     blueprints, cache = _blueprints(settings, members_only), settings.cache_dir / "models"
     wanted = {name: _fingerprint(blueprint, settings.precision) for name, blueprint in blueprints.items()}
     repository = settings.model_dir or cache / digest(sorted(wanted.items()))
+    with contextlib.suppress(OSError):
+        (repository / "lost+found").rmdir()  # a new volume's, which Triton would take for a model
 
     def surplus() -> list[str]:
         """Triton loads all that a repository holds, so members and added models stay only while they are asked for."""

@@ -1,36 +1,42 @@
-"""Share one engine between requests that someone waits for and a backlog, which cannot be interrupted once begun."""
+"""Share one engine, which cannot be interrupted, between urgent requests, the usual stream, and long posts."""
 
 import math
 import time
 from collections.abc import Callable, Sequence
 from typing import Any
 
-_TURN_SECONDS = 0.2
+from tonedown.contract.models import BACKGROUND, URGENT, USUAL
+
+_TURN_SECONDS = 0.15
 _ON_CALL_SECONDS = 30  # an API server asks more often than this, even while idle
 LATER = object()
 
 
 class Turns:
-    """While urgent requests may come, the backlog runs a short turn at a time. Otherwise it runs whole, for less."""
+    """While requests of a higher rank may come, a rank runs a short turn at a time. Else it runs whole, for less."""
 
     def __init__(self, run: Callable[[list[str]], Sequence[Any]]) -> None:
-        self._run, self._urgent_at, self._characters_a_turn = run, -math.inf, 512.0
+        self._run, self._characters_a_turn = run, 512.0
+        self._seen_at: dict[int | None, float] = {}
 
-    def _chosen(self, texts: Sequence[str], urgency: Sequence[bool | None]) -> list[int]:
-        chosen = [index for index, urgent in enumerate(urgency) if urgent is not False]
-        if any(urgency):
-            self._urgent_at = time.monotonic()
-            return chosen
-        room = self._characters_a_turn if time.monotonic() - self._urgent_at < _ON_CALL_SECONDS else math.inf
-        for index, urgent in enumerate(urgency):
-            if urgent is False and room > 0:
+    def _chosen(self, texts: Sequence[str], ranks: Sequence[int | None]) -> list[int]:
+        now = time.monotonic()
+        self._seen_at |= dict.fromkeys(ranks, now)
+        on_call = [rank for rank in (USUAL, URGENT) if now - self._seen_at.get(rank, -math.inf) < _ON_CALL_SECONDS]
+        room: dict[int | None, float] = {}
+        for rank in (BACKGROUND, USUAL):
+            if any(higher > rank for higher in on_call):
+                room[rank] = 0 if URGENT in ranks else self._characters_a_turn
+        chosen = []
+        for index, rank_of_text in enumerate(ranks):
+            if (left := room.get(rank_of_text, math.inf)) > 0:
                 chosen.append(index)
-                room -= len(texts[index])
+                room[rank_of_text] = left - len(texts[index])
         return chosen
 
-    def run(self, texts: Sequence[str], urgency: Sequence[bool | None]) -> list[Any]:
-        """An answer for each text, or `LATER`. A text whose urgency is None is from a client that cannot ask again."""
-        chosen, started = self._chosen(texts, urgency), time.monotonic()
+    def run(self, texts: Sequence[str], ranks: Sequence[int | None]) -> list[Any]:
+        """An answer for each text, or `LATER`. A text with no rank is from a client that cannot ask again."""
+        chosen, started = self._chosen(texts, ranks), time.monotonic()
         answers = dict(zip(chosen, self._run([texts[index] for index in chosen]), strict=True))
         seconds, size = time.monotonic() - started, sum(len(texts[index]) for index in chosen)
         if size >= self._characters_a_turn or seconds > _TURN_SECONDS:

@@ -26,6 +26,7 @@ from tonedown.pipeline.moderate import Pipeline
 from tonedown.stream import web
 from tonedown.stream.deliver import Delivery
 from tonedown.stream.health import Health
+from tonedown.stream.limits import DeadLimit, TextWatch
 from tonedown.stream.outputs import Outputs
 from tonedown.stream.read import Batch, Reader, place_new_group
 from tonedown.stream.roles import RoleName, role
@@ -59,13 +60,21 @@ class Worker:
         self._cache, self._publisher = RedisCache(settings), Publisher(settings)
         self._role = topic, group, size, _ = role(name, settings)
         self._pipeline = Pipeline(settings, self._cache)
-        self._delivery = Delivery(self._step, self._publisher.publish, self._health, settings.batches_in_flight)
+        self._limits = TextWatch(), DeadLimit(settings)
+        is_long = self._pipeline.is_long if name == "classify" else lambda _: False
+        self._delivery = Delivery(
+            self._step, self._publisher.publish, self._health, settings.batches_in_flight, is_long, self._check
+        )
         self._reader = Reader(topic, group, size, self._delivery, self._health, settings)
         self._agent_failed: asyncio.Future[None] = asyncio.get_running_loop().create_future()
 
-    async def _step(self, records: Sequence[Record]) -> Outputs:
+    async def _step(self, records: Sequence[Record], long: bool) -> Outputs:
         """Each attempt at a batch picks its own Triton server."""
-        return await self._role.step(records, self._pipeline, await self._triton.pick())
+        return await self._role.step(records, self._pipeline, await self._triton.pick(background=long))
+
+    def _check(self, outputs: Outputs) -> None:
+        for limit in self._limits:
+            limit.check(outputs.errors)
 
     async def _agent(self, batches: faust.StreamT[Batch]) -> None:
         try:
@@ -93,12 +102,17 @@ class Worker:
         if oldest is None:
             self._health.beat()
 
+    async def _check_models(self) -> None:
+        await self._triton.refresh()
+        if self._name == "rewrite":
+            self._pipeline.rewriter(await self._triton.pick())  # raises if one that it needs is missing
+
     async def _watch_policy(self) -> None:
         self._pipeline.policy_file.look()
 
     async def _watch_triton(self) -> None:
         if self._delivery.oldest_timestamp is None:
-            await self._watch("triton", self._triton.refresh)
+            await self._watch("triton", self._check_models)
         else:
             self._health.report("triton", None)  # the batches speak for themselves
 
@@ -128,6 +142,7 @@ class Worker:
                 _every(1, self._watch_policy),
                 _every(5, lambda: self._watch("kafka", self._reader.measure_lag)),
                 _every(5, self._watch_triton),
+                _every(2, self._reader.watch_topic),
                 stop.wait(),
             ]
             tasks: list[asyncio.Future[Any]] = [feeding, self._agent_failed, *map(asyncio.ensure_future, parts)]

@@ -19,6 +19,7 @@ async def classify(records: Sequence[Record], pipeline: Pipeline, models: Models
     results = await pipeline.verdicts(records, models)
     for result in results:
         record, verdict, error = result.record, result.verdict, result.error
+        outputs.errors += [] if record.value is None else [error or result.skipped]
         if error:
             outputs.first.append(dead_letter(record, settings.dead_topic, error))
             outputs.counts[metrics.DEAD_LETTERS, error.code] += 1

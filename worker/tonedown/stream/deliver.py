@@ -1,10 +1,15 @@
-"""Work on several batches at once, and finish them strictly in the order in which they were read."""
+"""Work on several batches at once, and finish them in the order in which they were read.
+
+Long posts have a lane of their own, so that short ones pass them. A post never passes one with the same key.
+"""
 
 import asyncio
 import contextlib
 from collections import deque
 from collections.abc import Awaitable, Callable, Sequence
+from dataclasses import dataclass, field
 from functools import partial
+from itertools import count
 from typing import NamedTuple
 
 from tonedown.contract import metrics
@@ -12,10 +17,21 @@ from tonedown.contract.records import Outgoing, Record
 from tonedown.stream.health import Health
 from tonedown.stream.outputs import Outputs, Step
 
+_MOST_LONG_BYTES = 4 << 20
+_MOST_LONG_BATCHES = 256
+
 
 class _InHand(NamedTuple):
+    number: int
     records: Sequence[Record]
     outputs: asyncio.Task[Outputs]
+
+
+@dataclass
+class _Lane:
+    working: asyncio.Semaphore
+    batches: deque[_InHand] = field(default_factory=deque)
+    finishing: asyncio.Task[None] | None = None
 
 
 class Delivery:
@@ -25,50 +41,96 @@ class Delivery:
     """
 
     def __init__(
-        self, step: Step, publish: Callable[[list[Outgoing]], Awaitable[None]], health: Health, most: int
+        self,
+        step: Step,
+        publish: Callable[[list[Outgoing]], Awaitable[None]],
+        health: Health,
+        most: int,
+        is_long: Callable[[Record], bool],
+        check: Callable[[Outputs], None],
     ) -> None:
         self._step, self._publish, self._health, self._most = step, publish, health, most
-        self._batches: deque[_InHand] = deque()
-        self._changed = asyncio.Condition()
-        self._finishing: asyncio.Task[None] | None = None
+        self._is_long, self._check, self._numbers = is_long, check, count()
+        self._short, self._long = self._lanes = _Lane(asyncio.Semaphore(most)), _Lane(asyncio.Semaphore(most))
+        self._changed, self._publishing = asyncio.Condition(), asyncio.Lock()
+        self._taken: dict[int, int] = {}  # for each partition, the offset after the last record taken in hand
         self.finished: dict[int, int] = {}
         self.turn = 0
 
+    def _records(self, *lanes: _Lane) -> list[Record]:
+        return [record for lane in lanes for batch in lane.batches for record in batch.records]
+
     @property
     def oldest_timestamp(self) -> int | None:
-        return min((record.timestamp for batch in self._batches for record in batch.records), default=None)
+        return min((record.timestamp for record in self._records(*self._lanes)), default=None)
+
+    def _has_room(self) -> bool:
+        size = sum(len(record.value or b"") + 1_000 for record in self._records(self._long))
+        return (
+            len(self._short.batches) < self._most
+            and len(self._long.batches) < _MOST_LONG_BATCHES
+            and size < _MOST_LONG_BYTES
+        )
 
     async def submit(self, records: Sequence[Record], turn: int) -> None:
         """Waits for room, which keeps a backlog in Kafka."""
         async with self._changed:
-            await self._changed.wait_for(lambda: len(self._batches) < self._most or turn != self.turn)
-            if turn == self.turn:
-                work = self._health.retry(f"batch {id(records)}", partial(self._step, records))
-                self._batches.append(_InHand(records, asyncio.create_task(work)))
-                self._changed.notify_all()
+            await self._changed.wait_for(lambda: self._has_room() or turn != self.turn)
+            if turn != self.turn:
+                return
+            held = {(record.partition, record.key) for record in self._records(self._long)}
+            short, long = list[Record](), list[Record]()
+            for record in records:
+                if (record.key is not None and (record.partition, record.key) in held) or self._is_long(record):
+                    held.add((record.partition, record.key))
+                    long.append(record)
+                else:
+                    short.append(record)
+            for lane, part in zip(self._lanes, (short, long), strict=True):
+                if part:
+                    lane.batches.append(_InHand(next(self._numbers), part, asyncio.create_task(self._work(lane, part))))
+            self._taken |= {record.partition: record.offset + 1 for record in records}
+            self._changed.notify_all()
+
+    async def _work(self, lane: _Lane, records: Sequence[Record]) -> Outputs:
+        async with lane.working:
+            return await self._health.retry(f"batch {id(records)}", partial(self._step, records, lane is self._long))
+
+    def _due(self, lane: _Lane) -> bool:
+        """A long batch waits for the short ones that were read before it, which may hold its keys."""
+        return bool(lane.batches) and not (
+            self._short.batches and self._short.batches[0].number < lane.batches[0].number
+        )
 
     async def run(self) -> None:
         """Never returns. If it raises, the worker must exit."""
+        await asyncio.gather(*map(self._run_lane, self._lanes))
+
+    async def _run_lane(self, lane: _Lane) -> None:
         while True:
             async with self._changed:
-                await self._changed.wait_for(lambda: self._batches)
-                self._finishing = asyncio.create_task(self._finish(self._batches[0]))
-            await asyncio.wait([self._finishing])
-            if not self._finishing.cancelled():
-                self._finishing.result()
+                await self._changed.wait_for(partial(self._due, lane))
+                lane.finishing = asyncio.create_task(self._finish(lane))
+            await asyncio.wait([lane.finishing])
+            if not lane.finishing.cancelled():
+                lane.finishing.result()
             async with self._changed:
                 self._changed.notify_all()
 
-    async def _finish(self, batch: _InHand) -> None:
-        outputs = await batch.outputs
-        with metrics.STAGE.labels("publish").time():
-            for waiting in filter(None, (outputs.first, outputs.then)):
-                await self._health.retry("publish", partial(self._publish, waiting))
-        self.finished |= {record.partition: record.offset + 1 for record in batch.records}
-        self._batches.popleft()
+    async def _finish(self, lane: _Lane) -> None:
+        outputs = await lane.batches[0].outputs
+        self._check(outputs)
+        async with self._publishing:
+            with metrics.STAGE.labels("publish").time():
+                for waiting in filter(None, (outputs.first, outputs.then)):
+                    await self._health.retry("publish", partial(self._publish, waiting))
+        done, reached = lane.batches.popleft(), dict(self._taken)
+        for record in self._records(*self._lanes):
+            reached[record.partition] = min(reached[record.partition], record.offset)
+        self.finished |= {record.partition: reached[record.partition] for record in done.records}
         self._health.beat()
-        for (counter, label), count in outputs.counts.items():
-            counter.labels(label).inc(count)
+        for (counter, label), number in outputs.counts.items():
+            counter.labels(label).inc(number)
 
     async def end_turn(self, seconds: float) -> dict[int, int]:
         """Take no more, finish what can be finished in time, abandon the rest, and hand over the offsets to commit."""
@@ -77,9 +139,10 @@ class Delivery:
             self._changed.notify_all()
             with contextlib.suppress(TimeoutError):
                 async with asyncio.timeout(seconds):
-                    await self._changed.wait_for(lambda: not self._batches)
-            for task in filter(None, [self._finishing, *(batch.outputs for batch in self._batches)]):
-                task.cancel()
-            self._batches.clear()
-            finished, self.finished = self.finished, {}
+                    await self._changed.wait_for(lambda: not any(lane.batches for lane in self._lanes))
+            for lane in self._lanes:
+                for task in filter(None, [lane.finishing, *(batch.outputs for batch in lane.batches)]):
+                    task.cancel()
+                lane.batches.clear()
+            finished, self.finished, self._taken = self.finished, {}, {}
         return finished

@@ -43,7 +43,11 @@ class Health:
         elif not self._troubles.pop(activity, None):
             return
         if trouble and str(trouble) not in before:
-            _log.log(logging.WARNING if trouble.service in _SERVICES else logging.INFO, "not ready: %s", trouble)
+            _log.log(
+                logging.WARNING if trouble.service in (*_SERVICES, "registry") else logging.INFO,
+                "not ready: %s",
+                trouble,
+            )
         elif not self._troubles:
             _log.info("ready")
         for service in _SERVICES:

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 import prometheus_client
 
 from tonedown.contract.errors import BadRecord
-from tonedown.contract.records import Outgoing, Record, envelope_size
+from tonedown.contract.records import REPLAY, Outgoing, Record, envelope_size, origin
 
 _MOST_BYTES = 262_144
 _MOST_ENVELOPE = 327_680  # the highest that TONEDOWN_MAX_RECORD_BYTES goes, so a post always keeps its key and headers
@@ -20,9 +20,10 @@ class Outputs:
     first: list[Outgoing] = field(default_factory=list)
     then: list[Outgoing] = field(default_factory=list)
     counts: Counter[tuple[prometheus_client.Counter, str]] = field(default_factory=Counter)
+    errors: list[BadRecord | None] = field(default_factory=list)  # for each record that is no tombstone, in order
 
 
-Step = Callable[[Sequence[Record]], Awaitable[Outputs]]
+Step = Callable[[Sequence[Record], bool], Awaitable[Outputs]]  # the flag says that the posts are long
 
 
 def _oversized(record: Record) -> bool:
@@ -33,19 +34,20 @@ def reply(record: Record, topic: str, value: bytes | None) -> Outgoing:
     """An output under the record's own key and headers."""
     if _oversized(record):
         return Outgoing(topic, record.key and record.key[:_MOST_BYTES], value, (), record.partition)
-    return Outgoing(topic, record.key, value, record.headers, record.partition)
+    return Outgoing(topic, record.key, value, [pair for pair in record.headers if pair[0] != REPLAY], record.partition)
 
 
 def dead_letter(record: Record, topic: str, error: BadRecord) -> Outgoing:
     value = record.value or b""
     letter = reply(record, topic, value[:_MOST_BYTES])
+    first = origin(record)
     notes = {
         "error": error.code,
         "message": str(error),
         "topic": record.topic,
-        "partition": record.partition,
-        "offset": record.offset,
-    }
+        "partition": first.partition,
+        "offset": first.offset,
+    } | ({"replays": first.replays} if first.replays else {})
     if len(value) > _MOST_BYTES or _oversized(record):
         notes["truncated"] = "true"
     kept = [(name, content) for name, content in letter.headers if not name.startswith("tonedown.")]

@@ -70,6 +70,8 @@ class Reader(ConsumerRebalanceListener):  # type: ignore[misc]
         self._committed: dict[int, int] = {}
         self._handed_on: dict[int, int] = {}  # for each partition, the offset after the last record in a batch
         self._assigned_turn = -1
+        self._firsts: dict[TopicPartition, tuple[int, int]] = {}  # each partition's oldest record: its offset and time
+        self._recreated, self._handing_over = False, asyncio.Lock()
         self._consumer = connect.new_consumer(
             settings,
             group_id=group,
@@ -81,7 +83,12 @@ class Reader(ConsumerRebalanceListener):  # type: ignore[misc]
             heartbeat_interval_ms=1_000,
             rebalance_timeout_ms=int((settings.drain_timeout + _COMMIT_SECONDS + 5) * 1000),
             request_timeout_ms=int(
-                (max(settings.session_timeout, settings.drain_timeout + _COMMIT_SECONDS) + 7) * 1000
+                max(
+                    settings.session_timeout + 7,
+                    settings.drain_timeout + _COMMIT_SECONDS + 7,
+                    settings.kafka_request_timeout,
+                )
+                * 1000
             ),
             max_poll_interval_ms=_NEVER_MS,  # a worker that waits for Triton keeps its partitions
         )
@@ -94,6 +101,8 @@ class Reader(ConsumerRebalanceListener):  # type: ignore[misc]
 
     async def batches(self) -> AsyncIterator[Batch]:
         while True:
+            if self._recreated:
+                await self._start_over()
             records = await self._fetch(1.0, self._size)
             if not records:
                 await self._pass_markers()
@@ -140,6 +149,31 @@ class Reader(ConsumerRebalanceListener):  # type: ignore[misc]
             else:
                 _log.error("%s partition %d ends before the committed offset; reading it from the start", *partition)
 
+    async def watch_topic(self) -> None:
+        """A topic that was made anew, and has grown past our offsets, gives no error. But its oldest records differ."""
+        places = [TopicPartition(self._topic, n) for n in self._consumer.partitions_for_topic(self._topic) or ()]
+        with contextlib.suppress(errors.KafkaError, TimeoutError):
+            async with asyncio.timeout(10):
+                found = await self._consumer.offsets_for_times(dict.fromkeys(places, 0)) if places else {}
+            now = {place: (first.offset, first.timestamp) for place, first in found.items() if first}
+            pairs = ((self._firsts[place], first) for place, first in now.items() if place in self._firsts)
+            if any(first != before and first[0] <= before[0] for before, first in pairs):
+                self._recreated, self._firsts = True, {}
+            self._firsts |= now
+
+    async def _start_over(self) -> None:
+        """During a rebalance it does nothing, and is called again."""
+        async with self._handing_over:
+            if self._assigned_turn != self._delivery.turn:
+                return
+            _log.error("%s was deleted and made again; reading it from the start", self._topic)
+            await self._delivery.end_turn(self._settings.drain_timeout)  # its offsets are the old topic's
+            self._recreated, self._assigned_turn = False, self._delivery.turn
+            self._committed, self._handed_on = {}, {}
+            for place in self._consumer.assignment():
+                self._consumer.seek(place, 0)
+            await self._commit({place.partition: 0 for place in self._consumer.assignment()})
+
     async def _commit(self, offsets: dict[int, int]) -> None:
         """A commit that fails is made again a second later, and at worst costs repeats."""
         changed = {number: offset for number, offset in offsets.items() if self._committed.get(number) != offset}
@@ -178,8 +212,9 @@ class Reader(ConsumerRebalanceListener):  # type: ignore[misc]
         metrics.LAG.labels(self._topic).set(lag)
 
     async def _hand_over(self) -> None:
-        await self._commit(await self._delivery.end_turn(self._settings.drain_timeout))
-        self._committed, self._handed_on = {}, {}
+        async with self._handing_over:
+            await self._commit(await self._delivery.end_turn(self._settings.drain_timeout))
+            self._committed, self._handed_on = {}, {}
 
     async def on_partitions_revoked(self, revoked: Iterable[TopicPartition]) -> None:
         await self._hand_over()

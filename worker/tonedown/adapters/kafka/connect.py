@@ -11,16 +11,21 @@ from aiokafka.admin import AIOKafkaAdminClient
 from aiokafka.conn import create_conn
 from aiokafka.errors import KafkaError, UnsupportedSaslMechanismError, for_code
 
+from tonedown.adapters.kafka import headers, tokens
 from tonedown.contract.errors import Fatal
 from tonedown.contract.settings import Settings
 
-_CONNECT_SECONDS = 8
 _SASL_FAILED = 58
-_REQUEST_MS = 10_000
+_IDLE_MS = 180_000  # Azure drops a connection in silence after four idle minutes
 
 
 def _tls(settings: Settings) -> ssl.SSLContext | None:
-    if not (settings.kafka_tls or settings.kafka_ca_file or settings.kafka_cert_file):
+    if not (
+        settings.kafka_tls
+        or settings.kafka_ca_file
+        or settings.kafka_cert_file
+        or settings.kafka_sasl_mechanism == "AWS_MSK_IAM"
+    ):
         return None
     try:
         context = ssl.create_default_context(cafile=settings.kafka_ca_file)
@@ -34,6 +39,11 @@ def _tls(settings: Settings) -> ssl.SSLContext | None:
 def _security(settings: Settings) -> dict[str, Any]:
     context = _tls(settings)
     protocol = "SSL" if context else "PLAINTEXT"
+    if provider := {"OAUTHBEARER": tokens.ClientCredentials, "AWS_MSK_IAM": tokens.MskIam}.get(
+        settings.kafka_sasl_mechanism or ""
+    ):
+        login = {"sasl_mechanism": "OAUTHBEARER", "sasl_oauth_token_provider": provider(settings)}
+        return {"security_protocol": f"SASL_{protocol}", "ssl_context": context, **login}
     if not settings.kafka_password:
         return {"security_protocol": protocol, "ssl_context": context}
     return {
@@ -50,12 +60,19 @@ def _options(settings: Settings) -> dict[str, Any]:
     return {
         "bootstrap_servers": servers,
         "client_id": "tonedown",
-        "request_timeout_ms": _REQUEST_MS,
+        "request_timeout_ms": int(1000 * settings.kafka_request_timeout),
+        "connections_max_idle_ms": _IDLE_MS,
         **_security(settings),
     }
 
 
+def seconds_to_connect(settings: Settings) -> float:
+    """Clients try the brokers one after another, and a dead one takes a whole timeout."""
+    return settings.kafka_request_timeout * settings.brokers.count(",") + min(settings.kafka_request_timeout, 8)
+
+
 def new_consumer(settings: Settings, **options: Any) -> AIOKafkaConsumer:
+    headers.read_any_name()
     fixed = {"enable_auto_commit": False, "isolation_level": "read_committed", "metadata_max_age_ms": 15_000}
     return AIOKafkaConsumer(**_options(settings) | fixed | options)
 
@@ -70,10 +87,12 @@ async def _why_not(settings: Settings) -> str:
     """aiokafka's clients hide the cause of a failed start, so make one connection by hand."""
     host, _, port = settings.brokers.split(",")[0].rpartition(":")
     try:
-        async with asyncio.timeout(3):
+        async with asyncio.timeout(7 if settings.kafka_oauth_url else 3):
             (await create_conn(host.strip("[]"), int(port), **_security(settings))).close()
     except (for_code(_SASL_FAILED), UnsupportedSaslMechanismError):
         return "it refused the login: check TONEDOWN_KAFKA_USERNAME, _PASSWORD and _SASL_MECHANISM"
+    except tokens.NoToken as error:
+        return str(error.args[0])
     except ssl.SSLCertVerificationError as error:
         return f"its certificate is not trusted ({error.verify_message}): check TONEDOWN_KAFKA_CA_FILE"
     except (ssl.SSLError, ConnectionResetError, KafkaError):
@@ -88,7 +107,7 @@ async def admin(settings: Settings) -> AsyncIterator[AIOKafkaAdminClient]:
     client = AIOKafkaAdminClient(**_options(settings))
     try:
         try:
-            async with asyncio.timeout(_CONNECT_SECONDS):
+            async with asyncio.timeout(seconds_to_connect(settings)):
                 await client.start()
                 await client.describe_cluster()
         except (KafkaError, OSError):

@@ -17,20 +17,23 @@ async def batches(
     wait: bool = False,
     key: bytes | None = None,
     progress: Callable[[int, int], None] = lambda done, total: None,
+    earlier: Callable[[int, int], int] = lambda partition, start: start,
 ) -> AsyncGenerator[list[Record], None]:
     """From a time, from the first record, or with False from now on. With `key`, its partition alone.
 
-    Without `wait`, it ends at the records that were there when it began.
+    `earlier` may move a partition's start back. Without `wait`, it ends at the records that were there when it began.
     """
     partitions = await topics.require(settings, [topic])
     partitions = partitions if key is None else [partitions[key_hash(key) % len(partitions)]]
     async with connect.new_consumer(settings, auto_offset_reset="earliest", fetch_max_bytes=16 << 20) as consumer:
         consumer.assign(partitions)
         ends = await consumer.end_offsets(partitions)
-        starts = await consumer.beginning_offsets(partitions) if start is True else ends
+        oldest = await consumer.beginning_offsets(partitions)
+        starts = oldest if start is True else ends
         if isinstance(start, datetime):
             found = await consumer.offsets_for_times(dict.fromkeys(partitions, max(int(start.timestamp() * 1000), 0)))
             starts = {place: first.offset if first else ends[place] for place, first in found.items()}
+        starts = {place: max(earlier(place.partition, offset), oldest[place]) for place, offset in starts.items()}
         for place, offset in starts.items():
             consumer.seek(place, offset)
         total = left = sum(max(ends[place] - offset, 0) for place, offset in starts.items())

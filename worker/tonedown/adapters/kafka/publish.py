@@ -5,17 +5,18 @@ import contextlib
 from collections import defaultdict, deque
 from collections.abc import Sequence
 from functools import lru_cache
+from itertools import accumulate
 
 from aiokafka import AIOKafkaProducer
 from aiokafka.errors import KafkaError
 from aiokafka.partitioner import murmur2
 
-from tonedown.adapters.kafka.connect import new_producer
+from tonedown.adapters.kafka.connect import new_producer, seconds_to_connect
 from tonedown.contract.errors import TryAgain
-from tonedown.contract.records import Outgoing
+from tonedown.contract.records import Outgoing, envelope_size
 from tonedown.contract.settings import Settings
 
-_CONFIRM_SECONDS = 15
+_MOST_REQUEST = 900_000  # bytes of records; Event Hubs closes the connection of a request past 1,046,528
 
 
 @lru_cache(maxsize=1024)
@@ -35,9 +36,21 @@ class Publisher:
 
     async def publish(self, waiting: list[Outgoing]) -> None:
         """Empties the list. After `TryAgain` it holds the records that are not confirmed, in their order."""
+        while waiting:
+            sizes = accumulate(len(record.value or b"") + envelope_size(record) + 50 for record in waiting)
+            part = waiting[: (count := max(sum(size <= _MOST_REQUEST for size in sizes), 1))]
+            try:
+                await self._publish(part)
+            finally:
+                waiting[:count] = part
+
+    async def _publish(self, waiting: list[Outgoing]) -> None:
+        seconds = (
+            5 + self._settings.kafka_request_timeout + (0 if self._producer else seconds_to_connect(self._settings))
+        )
         lanes: dict[tuple[str, int], deque[Outgoing]] = {}
         try:
-            async with asyncio.timeout(_CONFIRM_SECONDS):
+            async with asyncio.timeout(seconds):
                 if not self._producer:
                     self._producer = new_producer(self._settings)
                     await self._producer.start()

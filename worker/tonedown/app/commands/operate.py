@@ -11,7 +11,7 @@ from tonedown.contract.errors import Fatal
 from tonedown.contract.settings import load_settings
 
 topics = typer.Typer(help="Make the topics.", no_args_is_help=True, rich_markup_mode=None)
-models = typer.Typer(help="Build the models.", no_args_is_help=True, rich_markup_mode=None)
+models = typer.Typer(help="Build and probe the models.", no_args_is_help=True, rich_markup_mode=None)
 
 
 @topics.command()
@@ -34,8 +34,18 @@ def build() -> None:
     print(repository.build(load_settings()))
 
 
+@models.command()
+def probe() -> None:
+    """Run each of Triton's models once. The exit status is 1 if it does not answer, and 3 if it must be restarted."""
+    from tonedown.adapters import triton
+
+    state, detail = asyncio.run(triton.probe(load_settings()))
+    print(show.safe(detail))
+    raise typer.Exit({"ok": 0, "away": 1, "broken": 3}[state])
+
+
 def doctor() -> None:
-    """Check the policy, Kafka, the topics, Triton's models and Redis, and say how to mend each."""
+    """Check the policy, Kafka, the latest posts, Triton's models and Redis, and say how to mend each."""
     from tonedown.app.doctor import CHECKS
 
     async def run() -> list[str | BaseException]:

@@ -11,7 +11,7 @@ from typing import Annotated
 import typer
 
 from tonedown.app import show
-from tonedown.contract.errors import BadRecord
+from tonedown.contract.errors import BadRecord, Fatal
 from tonedown.contract.settings import Settings, load_settings
 from tonedown.formats import files
 from tonedown.formats.posts import PostReader, fallback_id
@@ -28,6 +28,8 @@ class _Source:
         self.settings = files.for_rows(settings)
         rows = files.read(path, settings.text_paths, files.fields_of(settings), form)
         self._path, self._first, self._rest, self.refused = path, list(islice(rows, 1)), rows, 0
+        if not self._first:
+            raise Fatal(f"{path} holds no post")
 
     def __iter__(self) -> Iterator[files.Row]:
         yield from self._first
@@ -37,6 +39,13 @@ class _Source:
         advice = "; save the file as UTF-8" if error.code == "invalid_utf8" else ""
         show.problem(f"{self._path}, line {row.line}: {error}{advice}")
         self.refused += 1
+
+    def finish(self, posts: int) -> None:
+        if not posts and not self.refused:
+            raise Fatal(
+                f"no line of {self._path} has {' or '.join(self.settings.text_paths)}: check TONEDOWN_TEXT_FIELD"
+            )
+        raise typer.Exit(int(self.refused > 0))
 
 
 def send(file: File, form: Format = None) -> None:
@@ -51,7 +60,8 @@ def send(file: File, form: Format = None) -> None:
     settings = load_settings()
     source = _Source(file, form, settings)
     reader = PostReader(source.settings)
-    PostReader(settings)  # refuses a format that does not exist
+    if settings.input_format not in ("json", "text"):
+        raise Fatal("TONEDOWN_INPUT_FORMAT: `send` writes json or text, and no other format")
 
     def records() -> Iterator[Outgoing]:
         for row in source:
@@ -71,8 +81,8 @@ def send(file: File, form: Format = None) -> None:
             )
 
     asyncio.run(topics.require(settings, [settings.topic]))
-    print(f"sent {asyncio.run(produce(settings, records()))} posts to {settings.topic}")
-    raise typer.Exit(int(source.refused > 0))
+    print(f"sent {(sent := asyncio.run(produce(settings, records())))} posts to {settings.topic}")
+    source.finish(sent)
 
 
 def _batches(source: _Source, most: int) -> Iterator[list[files.Row]]:
@@ -103,9 +113,10 @@ def check(
     from tonedown.serving.offline import Offline
 
     offline = Offline(source.settings, rewrite)
-    typed = str(file) == "-" and sys.stdin.isatty()
+    typed, posts = str(file) == "-" and sys.stdin.isatty(), 0
     for rows in _batches(source, 1 if typed else source.settings.batch_size):
         results = asyncio.run(offline.pipeline.verdicts(rows, offline.models))
+        posts += sum(result.verdict is not None for result in results)
         flagged = [result.flagged for result in results]
         rewrites = asyncio.run(offline.pipeline.rewrites(flagged, offline.models)) if rewrite else [None] * len(rows)
         for row, result, suggestion in zip(rows, results, rewrites, strict=True):
@@ -117,4 +128,4 @@ def check(
                 show.verdict(result.verdict, result.text)
                 if suggestion:
                     show.rewrite(suggestion)
-    raise typer.Exit(int(source.refused > 0))
+    source.finish(posts)

@@ -3,7 +3,6 @@
 import asyncio
 import contextlib
 import signal
-import time
 from pathlib import Path
 from typing import Annotated, Literal
 
@@ -47,6 +46,7 @@ def up(
 
     from tonedown.app.local import stack
     from tonedown.app.local.child import HOST
+    from tonedown.app.local.supervise import supervise
 
     settings, folder = load_settings(), data_dir or platformdirs.user_data_path("tonedown")
     _interrupt_once()
@@ -56,14 +56,7 @@ def up(
             f"ready: produce to {settings.topic} at {settings.brokers}; {workers} worker(s); logs in {folder}{api}",
             flush=True,
         )
-        watched = list(children)
-        while True:
-            time.sleep(0.5)
-            for child in [child for child in watched if child.process.poll() is not None]:
-                show.problem(f"{child.name} has exited (see {child.log})")
-                watched.remove(child)
-            if not watched:
-                raise typer.Exit(1)
+        supervise(children, settings)
 
 
 def worker(

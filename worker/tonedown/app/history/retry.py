@@ -5,7 +5,7 @@ from collections import Counter, defaultdict
 from tonedown.app.history import stored
 from tonedown.app.history.select import Selection
 from tonedown.app.show import Tables
-from tonedown.contract.categories import Decision, mildest
+from tonedown.contract.categories import DECISIONS, Decision, mildest
 from tonedown.contract.policy import Policy
 from tonedown.contract.settings import Settings
 from tonedown.detect.decide import by_text, decide
@@ -14,13 +14,18 @@ from tonedown.detect.rules import Rules
 _NEEDS = {"block": "the text", "allow": "the text and the models", "markup": "the text and the models"}
 
 
-def again(verdict: stored.Message, policy: Policy) -> tuple[Decision, list[str]]:
-    """The decision, and the categories that trigger."""
+def _of_field(verdict: stored.Message, policy: Policy) -> tuple[Decision, list[str]]:
     if not verdict["scores"]:
         return verdict["decision"], []
     ruling = decide(verdict["scores"], stored.scores_by_category(verdict), policy)
     decision = mildest(ruling.decision, policy.quoted) if verdict.get("quoted") else ruling.decision
     return by_text(decision, verdict["reasons"], policy), ruling.triggered
+
+
+def again(verdict: stored.Message, policy: Policy) -> tuple[Decision, list[str]]:
+    """The decision, and the categories that trigger."""
+    fields = (_of_field(field, policy) for field in (verdict, *verdict.get("other_fields", {}).values()))
+    return max(fields, key=lambda found: DECISIONS.index(found[0]))
 
 
 def _limits(now: Rules, new: Rules, counts: Counter[str]) -> list[str]:
@@ -33,8 +38,6 @@ def _limits(now: Rules, new: Rules, counts: Counter[str]) -> list[str]:
                 found.append(f"{f'channels.{channel}.' if channel else ''}{key} changes, which needs {needs}")
     if counts["quoted"]:
         found.append(f"{counts['quoted']} verdicts were capped for quoting; their writers' own words need the models")
-    if counts["field"]:
-        found.append(f"{counts['field']} verdicts hold the scores of their severest field alone")
     return found
 
 
@@ -45,7 +48,7 @@ async def changes(settings: Settings, now: Rules, new: Rules, selection: Selecti
         for verdict in batch:
             before, channel = verdict["decision"], verdict.get("channel")
             after, triggered = again(verdict, new.of_channel(channel).policy)
-            counts.update(["verdicts", *(name for name in ("quoted", "field") if verdict.get(name))])
+            counts.update(verdicts=1, quoted=verdict.get("quoted", 0))
             if after == before:
                 continue
             names = list(dict.fromkeys([*triggered, *verdict.get("triggered", ())])) or ["-"]

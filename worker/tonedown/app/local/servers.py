@@ -24,8 +24,9 @@ TRITON_ENVIRONMENT = {
 
 
 def kafka(port: int, folder: Path, cache: Path, extra: Mapping[str, str] | None = None) -> Child:
-    """One KRaft node. `extra` overrides its properties; `listeners` there adds to its own."""
-    controller, extra = free_port(), dict(extra or {})
+    """One KRaft node. `extra` overrides its properties; `listeners` there adds to its own; `controller` is a port."""
+    extra = dict(extra or {})
+    controller = extra.pop("controller", None) or free_port()
     clients = ",".join(filter(None, [f"PLAINTEXT://{HOST}:{port}", extra.pop("listeners", "")]))
     properties = {
         "process.roles": "broker,controller",

@@ -22,7 +22,7 @@ from tonedown.pipeline.moderate import Pipeline
 from tonedown.serving import repository
 
 _ROLES = ("classify", "rewrite")
-_ABOUT_POSTS = ("input_format", "text_field", "text_fields", "id_field")
+_ABOUT_POSTS = ("input_format", "text_field", "text_fields", "id_field", "max_dead_share")
 _SECURED = ("kafka_", "redis_", "triton_tls", "triton_ca")
 
 

@@ -1,0 +1,87 @@
+"""Small web services on loopback: an OAuth provider, and a stand-in for Schema Registry's REST interface."""
+
+import base64
+import json
+import ssl
+import threading
+import time
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from urllib.parse import unquote, urlsplit
+
+from tonedown.app.local.child import HOST
+
+USER, PASSWORD = "moderator", "correct-horse-7"
+
+
+class Service:
+    """A subclass gives `answer`. It wants the one login."""
+
+    def __init__(self, certificate=None):
+        service, self.up = self, True
+
+        class Handler(BaseHTTPRequestHandler):
+            def respond(self):
+                body = self.rfile.read(int(self.headers.get("Content-Length", 0)))
+                known = (
+                    self.headers["Authorization"] == f"Basic {base64.b64encode(f'{USER}:{PASSWORD}'.encode()).decode()}"
+                )
+                status = 503 if not service.up else 200 if known else 401
+                found = (
+                    service.answer(unquote(urlsplit(self.path).path), body) if status == 200 else {"error_code": status}
+                )
+                content = json.dumps({"message": ""} | found).encode()
+                self.send_response(404 if status == 200 and "error_code" in found else status)
+                self.send_header("Content-Type", "application/json")
+                self.send_header("Content-Length", str(len(content)))
+                self.end_headers()
+                self.wfile.write(content)
+
+            do_GET = do_POST = respond
+
+            def log_message(self, *_):
+                pass
+
+        self._server = ThreadingHTTPServer((HOST, 0), Handler)
+        if certificate:
+            context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+            context.load_cert_chain(certificate)
+            self._server.socket = context.wrap_socket(self._server.socket, server_side=True)
+        self.url = f"{'https' if certificate else 'http'}://{HOST}:{self._server.server_port}"
+        threading.Thread(target=self._server.serve_forever, args=[0.05], daemon=True).start()
+
+    def close(self):
+        self._server.shutdown()
+        self._server.server_close()
+
+
+class Tokens(Service):
+    """Unsigned tokens, as Kafka's own validator for tests takes them."""
+
+    seconds, last_expiry = 8, 0
+
+    def answer(self, path, body):
+        self.last_expiry = time.time() + self.seconds
+        parts = {"alg": "none"}, {"sub": USER, "iat": time.time() - 1, "exp": self.last_expiry}
+        token = ".".join(base64.urlsafe_b64encode(json.dumps(part).encode()).decode().rstrip("=") for part in parts)
+        return {"access_token": f"{token}.", "expires_in": self.seconds}
+
+
+class Registry(Service):
+    def __init__(self, certificate):
+        super().__init__(certificate)
+        self._schemas = []
+
+    def answer(self, path, body):
+        kind, subject, *rest = path.strip("/").split("/")
+        if kind == "schemas":
+            return self._schemas[int(rest[0]) - 1] if 0 < int(rest[0]) <= len(self._schemas) else {"error_code": 40403}
+        versions = [schema for schema in self._schemas if schema["subject"] == subject]
+        if kind != "subjects":
+            return {"error_code": 404}
+        if not body:
+            return versions[int(rest[1]) - 1]
+        given = json.loads(body)
+        if not (same := [schema for schema in versions if schema["schema"] == given["schema"]]):
+            same = [given | {"id": len(self._schemas) + 1, "subject": subject, "version": len(versions) + 1}]
+            self._schemas += same
+        return same[0]

@@ -1,0 +1,72 @@
+"""What real Kafka estates do to a worker."""
+
+import asyncio
+import signal
+
+from aiokafka import AIOKafkaProducer
+from aiokafka.record.default_records import _DefaultRecordBatchBuilderPy
+from confluent_kafka.admin import NewTopic
+from harness.contract import fits
+from harness.site import get, until
+
+
+class Latin1(str):
+    def encode(self, *_):
+        return super().encode("latin-1")
+
+
+async def produce_with_a_bad_header(site, compression):
+    async with AIOKafkaProducer(bootstrap_servers=site.settings["brokers"]) as producer:
+        batch = producer.create_batch()
+        batch._builder = _DefaultRecordBatchBuilderPy(2, compression, 0, -1, -1, 0, 100_000)
+        for name in ("before", Latin1("clé"), "après"):
+            batch.append(timestamp=None, key=None, value=b'{"text": "%s"}' % (b"tea " * 50), headers=[(name, b"1")])
+        await (await producer.send_batch(batch, site.topic, partition=0))
+
+
+def test_header_name_that_is_not_utf8_costs_no_post(site):
+    for compression in (0, 1):
+        asyncio.run(produce_with_a_bad_header(site, compression))
+    site.worker()
+    assert [record.headers()[0][0] for record in site.records("moderated", 6)] == ["before", "cl\ufffd", "après"] * 2
+
+
+def test_topic_that_is_made_anew_is_read_from_its_start(site):
+    site.produce(*["old tea"] * 5, partition=0)
+    worker = site.worker(session_timeout=60)
+    until(lambda: site.committed() == 5)
+    worker.signal_all(signal.SIGSTOP)  # or it would see the new topic while that is shorter than its offset
+    site.admin.delete_topics([site.topic])[site.topic].result()
+    until(lambda: not site.admin.create_topics([NewTopic(site.topic, 4)])[site.topic].exception())
+    until(lambda: site.topic in site.admin.list_topics(timeout=30).topics)
+    site.producer = type(site.producer)(site.client)
+    site.produce(*({"id": f"new{number}", "text": "tea"} for number in range(8)), partition=0)
+    worker.signal_all(signal.SIGCONT)
+    until(lambda: {f"new{n}" for n in range(8)} <= {verdict["id"] for verdict in site.messages("moderated", 5)})
+    until(lambda: site.committed() == 8)
+    assert "made again" in worker.log.read_text()
+
+
+def test_each_letter_is_replayed_once_unless_its_post_has_moved_on(site):
+    site.produce({"body": "no id"}, partition=0)
+    site.produce({"id": "edited", "body": "a"}, {"id": "kept", "body": "a"}, {"id": "edited", "text": "b"}, key="ann")
+    site.produce({"id": "deleted", "body": "a"}, None, key="deleted")
+    worker = site.worker()
+    site.records("dead", 4)
+    assert site.run("dead", "replay", "--dry-run", "--key", "ann").stdout.startswith("would send 1 ")
+    assert "sent 2 " in (done := site.run("dead", "replay").stdout) and "2 since edited or deleted" in done
+    site.records("dead", 6)  # the setting is not mended yet
+    worker.stop()
+    assert [site.run("dead", "replay").stdout.split()[1] for _ in range(2)] == ["2", "0"]
+    assert "body: check TONEDOWN_TEXT_FIELD" in site.run("doctor", text_field="bodi").stdout
+    site.worker(text_field="body")
+    replayed = {
+        verdict["id"]: verdict for verdict in site.messages("moderated", 4) if verdict and "replay_of" in verdict
+    }
+    assert replayed.keys() == {"kept", f"{site.topic}:0:0"} and replayed[f"{site.topic}:0:0"]["replay_of"] in replayed
+    fits(replayed["kept"], "verdict")
+
+
+def test_rewrite_worker_is_not_ready_without_its_models(site):
+    worker = site.worker("rewrite", wait=False, strategies="generate")
+    until(lambda: "generator" in get(worker.port, "readyz")[1])

@@ -1,0 +1,112 @@
+"""Dead letters, and which of them are still worth sending again."""
+
+import contextlib
+import math
+from collections import Counter
+from collections.abc import AsyncGenerator
+from dataclasses import dataclass
+from datetime import UTC, datetime
+from typing import NamedTuple
+
+from tonedown.adapters.kafka.follow import batches, follow
+from tonedown.contract.records import Origin, Outgoing, Record, origin
+from tonedown.contract.settings import Settings
+from tonedown.formats.posts import PostReader
+
+_PREFIX = "tonedown."
+_Place = tuple[int, int]
+
+
+class Letter(NamedTuple):
+    record: Record
+    notes: dict[str, str]
+
+    @property
+    def origin(self) -> Origin | None:
+        with contextlib.suppress(KeyError, ValueError):
+            return Origin(int(self.notes["partition"]), int(self.notes["offset"]), int(self.notes.get("replays", 0)))
+        return None
+
+
+@dataclass(frozen=True)
+class Wanted:
+    code: str | None = None
+    key: bytes | None = None
+    since: datetime | None = None
+    until: datetime | None = None
+
+
+async def letters(settings: Settings, wanted: Wanted) -> AsyncGenerator[Letter, None]:
+    until = wanted.until.timestamp() * 1000 if wanted.until else math.inf
+    async with contextlib.aclosing(follow(settings, settings.dead_topic, wanted.since or True, wait=False)) as records:
+        async for record in records:
+            ours = ((name, value or b"") for name, value in record.headers if name.startswith(_PREFIX))
+            notes = {name.removeprefix(_PREFIX): value.decode(errors="replace") for name, value in ours}
+            if (
+                wanted.code in (None, notes.get("error"))
+                and wanted.key in (None, record.key)
+                and record.timestamp < until
+            ):
+                yield Letter(record, notes)
+
+
+class _Due(NamedTuple):
+    replays: int
+    timestamp: int
+
+
+class Replay:
+    """The input topic is the memory: a replay is a record there, and so is the edit or tombstone that outdates it."""
+
+    def __init__(self, settings: Settings, wanted: Wanted) -> None:
+        self._settings, self._wanted, self._reader = settings, wanted, PostReader(settings)
+        self._due: dict[_Place, _Due] = {}
+        self._by_id: dict[str, set[_Place]] = {}
+        self._by_key: dict[bytes | None, set[_Place]] = {}
+        self.left_out = Counter[str]()
+
+    async def _gather(self) -> None:
+        async for letter in letters(self._settings, self._wanted):
+            record, first = letter.record, letter.origin
+            if not first or "truncated" in letter.notes or letter.notes.get("topic") != self._settings.topic:
+                self.left_out["cut short or from another topic"] += 1
+                continue
+            place, due = (first.partition, first.offset), _Due(first.replays, record.timestamp)
+            self._due[place] = max(due, self._due.get(place, due), key=lambda one: one.replays)
+            self._by_id.setdefault(self._reader.id_of(record), set()).add(place)
+            self._by_key.setdefault(record.key, set()).add(place)
+
+    def _strike(self, record: Record) -> None:
+        first = origin(record)
+        if (due := self._due.get(place := (first.partition, first.offset))) and first.replays > due.replays:
+            del self._due[place]
+            self.left_out["sent before"] += 1
+        if record.value is None:
+            same = self._by_key.get(record.key, ()) if record.key is not None else ()
+        else:
+            same = self._by_id.get(self._reader.id_of(record), ())
+        for partition, offset in same:
+            due = self._due.get((partition, offset))
+            if due and (first.offset > offset if first.partition == partition else record.timestamp > due.timestamp):
+                del self._due[partition, offset]
+                self.left_out["since edited or deleted"] += 1
+
+    async def records(self) -> AsyncGenerator[Outgoing, None]:
+        await self._gather()
+        if not self._due:
+            return
+        since = datetime.fromtimestamp(min(due.timestamp for due in self._due.values()) / 1000, UTC)
+        lowest = dict(sorted(self._due, reverse=True))
+        async for batch in batches(
+            self._settings, self._settings.topic, since, earlier=lambda n, at: min(at, lowest.get(n, at))
+        ):
+            for record in batch:
+                self._strike(record)
+        async for letter in letters(self._settings, self._wanted):
+            record, first = letter.record, letter.origin
+            if first and letter.notes.get("topic") == self._settings.topic and "truncated" not in letter.notes:
+                due = self._due.get(place := (first.partition, first.offset))
+                if due and due.replays == first.replays:
+                    del self._due[place]  # a letter may have been delivered twice
+                    headers = [*(pair for pair in record.headers if not pair[0].startswith(_PREFIX)), first.again()]
+                    yield Outgoing(self._settings.topic, record.key, record.value, headers, first.partition)
