@@ -11,11 +11,12 @@ import sys
 
 import pytest
 import yaml
-from harness.contract import ROOT
+from harness.contract import ROOT, fits
 from harness.site import json_lines, tonedown, until, variables
 
 from tonedown.contract.policy import Policy
 from tonedown.contract.settings import Settings
+from tonedown.rewrite import diff
 
 EXAMPLES = ROOT / "examples"
 RECORDS = {
@@ -70,3 +71,26 @@ def test_asyncapi_names_every_topic_and_schema():
     text = (ROOT / "docs/asyncapi.yaml").read_text()
     assert [channel["address"] for channel in yaml.safe_load(text)["channels"].values()] == Settings().topics
     assert set(re.findall(r"schemas/([\w.-]+)", text)) == {path.name for path in (ROOT / "docs/schemas").iterdir()}
+
+
+async def test_messages_in_the_manual_are_whole_and_true(broker):
+    texts = [(EXAMPLES / f"messages/{name}.json").read_text() for name in ("verdict", "rewrite", "dead-letter")]
+    assert all(text in (ROOT / "docs/messages.md").read_text() for text in texts)
+    verdict, rewrite, letter = map(json.loads, texts)
+    broker.produce("The meeting is at 3, you idiot.", letter["value"].encode(), key=letter["key"].encode())
+    broker.worker()
+    broker.worker("rewrite")
+    for shown, name, suffix in ((verdict, "verdict", "moderated"), (rewrite, "rewrite", "rewrites")):
+        fits(shown, name)
+        assert list(shown) == list((await broker.messages(suffix, 1))[0])
+    assert diff.apply(rewrite["text"], rewrite["edits"]) == rewrite["suggestion"]
+    assert {name: value.decode() for name, value in broker.topics["posts.dead"][0].headers} == letter["headers"]
+
+
+def test_every_link_in_the_manual_leads_somewhere():
+    for page in [ROOT / "README.md", ROOT / "worker/tonedown/weights/MODEL_CARD.md", *ROOT.glob("docs/*.md")]:
+        for file, anchor in re.findall(r"]\((?!http)([^)#]*)#?([^)]*)\)", page.read_text()):
+            target = page.parent / file if file else page
+            headings = re.findall(r"(?m)^#+ (.*)", target.read_text()) if anchor else [""]
+            anchors = [re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings]
+            assert target.exists() and anchor in anchors, (page.name, file, anchor)

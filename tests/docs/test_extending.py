@@ -57,3 +57,9 @@ def test_new_category_is_one_entry_and_its_training_data(tiny, tmp_path, monkeyp
     detector = Offline(settings.model_copy(update={"members": tmp_path / "out"}), rewrites=False).detector
     pests, other = asyncio.run(detector.judge(["the garden is vermin", "the garden is lovely"]))
     assert (pests.decision, pests.triggered, other.decision) == ("review", ["pests"], "allow")
+
+
+@pytest.mark.parametrize("name", ["soften", "form_fields"])
+def test_page_shows_the_examples_as_they_are(name):
+    code = (ROOT / f"examples/{name}.py").read_text().split("\n\n\n", 1)[1]
+    assert code in (ROOT / "docs/extending.md").read_text()

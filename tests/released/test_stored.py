@@ -5,11 +5,10 @@ import json
 import os
 import signal
 import subprocess
-import sys
 
 import pytest
 from harness.bounce import Audit
-from harness.contract import RELEASE, RELEASED, ROOT, fits, released
+from harness.contract import RELEASED, fits, released
 from harness.site import TONEDOWN, Site, json_lines, tonedown, until, variables
 
 from tonedown.app.local.child import HOST, free_port
@@ -50,16 +49,6 @@ def test_flagged_post_is_rewritten_and_dead_letter_is_replayed(site):
         [("trace", b"t2")],
         "p2",
     )
-
-
-@pytest.fixture
-def release(tmp_path):
-    """The command that runs the release itself."""
-    archive = subprocess.run(["git", "archive", RELEASE, "worker", "triton_models"], cwd=ROOT, capture_output=True)
-    if archive.returncode:
-        pytest.skip(f"needs a clone whose history reaches {RELEASE}")
-    subprocess.run(["tar", "-x", "-C", tmp_path], input=archive.stdout, check=True)
-    return "env", f"PYTHONPATH={tmp_path / 'worker'}", sys.executable, "-P", "-m", "tonedown"
 
 
 @contextlib.contextmanager

@@ -31,7 +31,7 @@ class WhichMaster(RedisError):
     pass
 
 
-async def _master(sentinel: Redis, settings: Settings, options: dict[str, Any]) -> Redis:
+async def _master(sentinel: Any, settings: Settings, options: dict[str, Any]) -> Redis:
     """The URL names one sentinel, and that names the others."""
     names = list(await sentinel.sentinel_masters())
     name = settings.redis_sentinel_master or (names[0] if len(names) == 1 else None)

@@ -1,4 +1,4 @@
-"""Train and measure a neutralizer (section 6.2 and Table 9). `served/network.py` has both designs."""
+"""Train and measure a neutralizer (section 6.2 and Table 9). `engines/network.py` has both designs."""
 
 import json
 import random

@@ -19,7 +19,8 @@ class NoToken(KafkaConnectionError):  # type: ignore[misc]
 
 class ClientCredentials(AbstractTokenProvider):  # type: ignore[misc]
     def __init__(self, settings: Settings) -> None:
-        self._settings, self._token, self._good_until = settings, "", 0.0
+        self._settings, self._good_until = settings, 0.0
+        self._token: str = ""
 
     def extensions(self) -> dict[str, str]:
         return dict(pair.split("=", 1) for pair in self._settings.kafka_oauth_extensions.split(",") if pair)
@@ -44,7 +45,7 @@ class ClientCredentials(AbstractTokenProvider):  # type: ignore[misc]
             ):
                 given = await answer.json()
             self._token, self._good_until = (
-                given["access_token"],
+                str(given["access_token"]),
                 asked_at + _USED_FOR * float(given.get("expires_in", 0)),
             )
         except (aiohttp.ClientError, TimeoutError, KeyError, TypeError, ValueError) as error:

@@ -51,7 +51,7 @@ async def offer(settings: Settings, texts: Sequence[str], rate: float | None = N
         while len(arrived) < len(texts):
             for records in (await consumer.getmany(timeout_ms=1_000)).values():
                 heard = time.monotonic()
-                arrived |= {int(record.key): heard for record in records}
+                arrived |= {int(record.key): heard for record in records if record.key}
             if sending.done():
                 sending.result()
             if time.monotonic() - heard > _SILENCE_SECONDS:

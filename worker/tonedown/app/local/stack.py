@@ -59,12 +59,8 @@ def worker(name: str, role: str, folder: Path, environment: dict[str, str]) -> C
     return Child(name, command, folder, lambda: answers(port, "readyz"), environment)
 
 
-def _api(port: int, folder: Path, environment: dict[str, str]) -> Child | None:
-    try:
-        require_free(port, "the HTTP API", "TONEDOWN_API_PORT")
-    except Fatal as error:
-        print(f"Going on without the HTTP API: {error}", file=sys.stderr)
-        return None
+def serve(port: int, folder: Path, environment: dict[str, str]) -> Child:
+    require_free(port, "the HTTP API", "TONEDOWN_API_PORT")
     command = [sys.executable, "-P", "-m", "tonedown", "serve"]
     return Child("API", command, folder, lambda: answers(port, "readyz"), environment | {"TONEDOWN_API_HOST": HOST})
 
@@ -105,8 +101,11 @@ def running(
         for number in range(1, workers + 1):
             for role in roles:
                 keep(worker(f"{role}-{number}", role, folder, environment))
-        if api and (started := _api(settings.api_port, folder, environment)):
-            keep(started)
+        if api:
+            try:
+                keep(serve(settings.api_port, folder, environment))
+            except Fatal as error:
+                print(f"Going on without the HTTP API: {error}", file=sys.stderr)
         for child in children:
             child.wait_ready()
         yield children
