@@ -8,9 +8,10 @@ BIN := .venv/bin
 demo: .venv/installed
 	$(BIN)/tonedown demo
 
-# The papers' tests all train something, and their imports alone are slow.
+# What is ignored here imports transformers, which alone takes longer than most of the tests.
 quick: .venv/installed
-	$(BIN)/pytest -m 'not slow and not chaos and not deploy' --ignore tests/papers
+	$(BIN)/pytest -m 'not slow and not chaos and not deploy' \
+		--ignore tests/papers --ignore tests/lab/test_training.py --ignore tests/serving/test_engines.py
 
 test: .venv/installed
 	$(BIN)/pytest
@@ -39,5 +40,6 @@ pins: .venv/installed
 	@$(PYTHON) -c 'import sys; sys.version_info[:2] in [(3, 11), (3, 12)] or sys.exit("The local stack needs Python 3.11 or 3.12: set PYTHON")'
 	$(PYTHON) -m venv .venv
 	$(BIN)/pip install --quiet --constraint constraints.txt uv
-	$(BIN)/uv pip install --python $(BIN)/python $(if $(TORCH),--torch-backend $(TORCH)) --constraint constraints.txt --editable '.[dev]'
+	$(BIN)/uv pip install --compile-bytecode --python $(BIN)/python $(if $(TORCH),--torch-backend $(TORCH)) --constraint constraints.txt --editable '.[dev]'
+	$(BIN)/python -m compileall -q worker
 	@touch $@

@@ -7,7 +7,6 @@ import pytest
 from tonedown.contract.errors import Fatal
 from tonedown.contract.settings import Settings
 from tonedown.serving import members, repository
-from tonedown.serving.in_process import InProcess
 
 ADAPTER = "adapter_model.safetensors"
 
@@ -56,6 +55,8 @@ def test_strategies_that_need_other_models_get_another_folder(converted, tmp_pat
 
 
 def test_new_volumes_lost_and_found_is_removed_and_a_gpu_can_be_required(tiny, tmp_path, monkeypatch):
+    from tonedown.serving.in_process import InProcess
+
     (tmp_path / "lost+found").mkdir()
     built = repository.build(Settings(members=tiny, model_dir=tmp_path), members_only=True)
     assert not (built / "lost+found").exists()

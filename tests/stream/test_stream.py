@@ -10,7 +10,6 @@ import redis
 from confluent_kafka import Producer, TopicPartition
 from harness.contract import fits
 from harness.site import json_lines, metric, until
-from harness.tiny import POISON
 
 RUDE = "the build broke again, you idiot"
 
@@ -98,7 +97,7 @@ BAD = {
     "too_deep": b'{"text": "a", "x": ' + b"[" * 5000 + b"]" * 5000 + b"}",
     "text_too_long": b'{"text": "%s"}' % (b"a" * 40_001),
     "record_too_large": b'{"text": "a", "x": "%s"}' % (b"a" * 1_000_000),
-    "model_error": b'{"text": "secret %s"}' % POISON.encode(),
+    "model_error": b'{"text": "secret poison"}',
 }
 
 
