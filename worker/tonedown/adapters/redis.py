@@ -35,7 +35,7 @@ async def _master(sentinel: Any, settings: Settings, options: dict[str, Any]) ->
     """The URL names one sentinel, and that names the others."""
     names = list(await sentinel.sentinel_masters())
     name = settings.redis_sentinel_master or (names[0] if len(names) == 1 else None)
-    if name not in names:
+    if not name or name not in names:
         raise WhichMaster(f"set TONEDOWN_REDIS_SENTINEL_MASTER to one of: {', '.join(names)}")
     first = sentinel.connection_pool.connection_kwargs
     others = [(other["ip"], other["port"]) for other in await sentinel.sentinel_sentinels(name)]
