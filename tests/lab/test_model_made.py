@@ -1,0 +1,26 @@
+"""The project's own labels, posts and rewrites."""
+
+import pytest
+
+from tonedown.contract.categories import CATEGORIES
+from tonedown_lab.corpora import model_made
+from tonedown_lab.corpora.example import ANY, Example, key_of
+
+
+@pytest.mark.parametrize("language", "en ar de es fr hi it nl pl pt zh".split())
+def test_written_posts_have_every_category_as_many_harmless_twins_and_none_of_the_cases(language):
+    posts = model_made.written(language)
+    assert all(any(post.categories[name] == 1 for post in posts) for name in CATEGORIES)
+    assert len(posts) >= 600 and 0.4 < sum(post.harmless for post in posts) / len(posts) < 0.6
+    assert not {key_of(case.text) for case in model_made.cases()} & {key_of(post.text) for post in posts}
+
+
+def test_labels_and_rewrites_find_their_posts_however_those_are_spaced(tmp_path, monkeypatch):
+    key = key_of("a damn shame")
+    for name, lines in {"labels": f"{key}\tPi\n", "rewrites": f'{key}\t[[2,6,"real"]]\n{key_of("b")}\tok\n'}.items():
+        (tmp_path / name).mkdir()
+        (tmp_path / name / "ours.tsv").write_text(lines)
+    monkeypatch.setattr(model_made, "_FOLDER", tmp_path)
+    posts = [Example(text, ANY, "train", "") for text in ("a  damn\nshame", "b", "c")]
+    assert list(model_made.rewritten(posts)) == [("a damn shame", "a real shame", "rewrite"), ("b", None, "ok")]
+    assert {name: n for name, n in model_made.labels("ours")[key].items() if n} == {"profanity": 1, "insult": 0.5}
