@@ -107,11 +107,11 @@ def test_lexicon_finds_a_platforms_jargon_and_its_misspelling(lab):
 
 def test_given_vectors_are_kept_and_others_are_learned(lab, tmp_path):
     given = KeyedVectors(WORDS.dimensions)
-    given.add_vectors(["florper"], [given := list(range(WORDS.dimensions))])
+    given.add_vectors(["florper"], [vector := list(range(WORDS.dimensions))])
     given.save_word2vec_format(str(tmp_path / "given.bin"), binary=True)
     study = lab.study("given", lab.forum._replace(vectors=tmp_path / "given.bin"))
     space = vectors.space(study, WORDS)
-    assert space.input[space.words.index("florper")].tolist() == given and "snarfle" in space.words
+    assert space.input[space.words.index("florper")].tolist() == vector and "snarfle" in space.words
     with pytest.raises(Fatal, match="has 16 dimensions, not 8"):
         vectors.space(study, replace(WORDS, dimensions=8))
 
@@ -171,7 +171,8 @@ def test_model_of_a_later_format_is_refused(small, tmp_path):
 @pytest.mark.parametrize(
     ("text", "output", "wanted"),
     [
-        ("Damn, @sam's PRINTER jammed 🙃", "'s printer jammed", "@sam's PRINTER jammed 🙃"),
+        ("Damn, @sam9's PRINTER jammed 🙃", "'s printer jammed", "@sam9's PRINTER jammed 🙃"),
+        ("Damn, @sam's PRINTER jammed 🙃", "printer jammed", "@sam's PRINTER jammed 🙃"),  # a handle that is a word
         ("That is an idiotic plan, #TeamBlue!", "that is a bad plan team blue", "That is a bad plan, #TeamBlue!"),
         ("Stupid plan", "a very bad plan indeed", "A very bad plan indeed"),
     ],

@@ -44,8 +44,8 @@ def annotation_rows(folder: Path, threshold: float = 0) -> list[Row]:
     if (folder / _ALL_ANNOTATIONS).exists():
         from pyarrow import parquet
 
-        table = parquet.read_table(folder / _ALL_ANNOTATIONS, columns=["text", "hate_speech_score"])
-        return [Row(row["text"], int(row["hate_speech_score"] > threshold)) for row in table.to_pylist()]
+        annotations = parquet.read_table(folder / _ALL_ANNOTATIONS, columns=["text", "hate_speech_score"])
+        return [Row(row["text"], int(row["hate_speech_score"] > threshold)) for row in annotations.to_pylist()]
     sampled = (row for path in sorted(folder.glob("annotation_rows_*.tsv")) for row in table.rows(path))
     if found := [Row(row["sentence1"], int(row["label"])) for row in sampled]:
         return found
