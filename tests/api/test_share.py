@@ -2,6 +2,7 @@
 
 import asyncio
 
+from tonedown.api import share
 from tonedown.api.share import Shared
 
 
@@ -13,7 +14,7 @@ async def test_lone_request_goes_at_once_and_those_that_wait_go_together():
         await release.wait()
         return [2 * item for item in items]
 
-    shared = Shared(double, most_size=3, most_wait=60)
+    shared = Shared(double, most_size=24, most_wait=60)
     requests = [asyncio.create_task(shared.submit([number], 1)) for number in range(7)]
     await asyncio.sleep(0.01)
     assert calls == [[0], [1]]
@@ -21,3 +22,17 @@ async def test_lone_request_goes_at_once_and_those_that_wait_go_together():
     release.set()
     assert await asyncio.gather(*requests) == [[0], [2], [4], [8], [10], [12]]
     assert calls[2:] == [[2, 4, 5], [6]]
+
+
+async def test_calls_shrink_when_they_are_slow(monkeypatch):
+    monkeypatch.setattr(share, "_CALL_SECONDS", 1e-6)
+    sizes = []
+
+    async def echo(items):
+        sizes.append(len(items))
+        await asyncio.sleep(0.001)
+        return items
+
+    shared = Shared(echo, most_size=800, most_wait=60)
+    await asyncio.gather(*(shared.submit([number], 1) for number in range(100)))
+    assert max(sizes) > 20 and sizes[-2:] == [1, 1]

@@ -1,6 +1,7 @@
 """Let concurrent requests share a call. A lone one waits for nothing."""
 
 import asyncio
+import time
 from collections import deque
 from collections.abc import Awaitable, Callable, Sequence
 from typing import Generic, NamedTuple, TypeVar
@@ -8,6 +9,7 @@ from typing import Generic, NamedTuple, TypeVar
 _Item = TypeVar("_Item")
 _Answer = TypeVar("_Answer")
 _CALLS = 2  # one runs while the next is on its way
+_CALL_SECONDS = 2.0  # a longer one holds up those behind it, and at worst runs into its deadline
 _MOST_WAITING = 2_048  # items
 
 
@@ -23,12 +25,13 @@ class _Waiting(NamedTuple, Generic[_Item, _Answer]):
 
 
 class Shared(Generic[_Item, _Answer]):
-    """Whatever has gathered while the calls were busy goes into the next, up to `most_size`."""
+    """What has gathered while the calls were busy goes into the next: up to `most_size`, or less if calls are slow."""
 
     def __init__(
         self, call: Callable[[list[_Item]], Awaitable[Sequence[_Answer]]], most_size: int, most_wait: float
     ) -> None:
         self._call, self._most_size, self._most_wait = call, most_size, most_wait
+        self._size = most_size / 8
         self._queue: deque[_Waiting[_Item, _Answer]] = deque()
         self._running: set[asyncio.Task[None]] = set()
 
@@ -50,7 +53,7 @@ class Shared(Generic[_Item, _Answer]):
     def _start(self) -> None:
         while self._queue and len(self._running) < _CALLS:
             taken, size = list[_Waiting[_Item, _Answer]](), 0
-            while self._queue and (not taken or size + self._queue[0].size <= self._most_size):
+            while self._queue and (not taken or size + self._queue[0].size <= self._size):
                 (waiting := self._queue.popleft()).expiry.cancel()
                 if not waiting.answers.done():
                     taken.append(waiting)
@@ -64,12 +67,17 @@ class Shared(Generic[_Item, _Answer]):
         self._start()
 
     async def _answer(self, taken: list[_Waiting[_Item, _Answer]]) -> None:
+        started, size = time.monotonic(), sum(waiting.size for waiting in taken)
         try:
             found = iter(await self._call([item for waiting in taken for item in waiting.items]))
         except Exception as error:
             for waiting in (waiting for waiting in taken if not waiting.answers.done()):
                 waiting.answers.set_exception(error)
             return
+        if (seconds := time.monotonic() - started) > _CALL_SECONDS:
+            self._size = (self._size + min(size * _CALL_SECONDS / seconds, self._size)) / 2
+        elif size > self._size / 2:
+            self._size = min(1.5 * self._size, self._most_size)
         for waiting in taken:
             answers = [next(found) for _ in waiting.items]
             if not waiting.answers.done():
