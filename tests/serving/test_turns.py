@@ -18,6 +18,10 @@ def test_backlog_runs_whole_until_something_urgent_has_come():
     assert answers[0] == 100 and answers[-1] is LATER
 
 
-def test_long_post_gets_a_turn_beside_each_batch_of_short_ones():
-    answers = Turns(lengths).run(BACKLOG, [BACKGROUND] * 500 + [USUAL] * 500)
+def test_long_post_gives_way_to_short_ones_but_does_not_starve(monkeypatch):
+    turns, ranks = Turns(lengths), [BACKGROUND] * 500 + [USUAL] * 500
+    answers = turns.run(BACKLOG, ranks)
     assert (answers[0], answers[499], answers[500:]) == (100, LATER, [100] * 500)
+    monkeypatch.setattr("tonedown.serving.turns._STARVED_SECONDS", 1e6)
+    assert turns.run(BACKLOG, ranks) == [LATER] * 500 + [100] * 500
+    assert turns.run(BACKLOG[:1], [BACKGROUND]) == [100]
