@@ -5,6 +5,7 @@ import contextlib
 import logging
 import signal
 import socket
+from typing import Any
 
 import uvicorn
 
@@ -54,9 +55,15 @@ async def run(service: Service, guard: Guard, listener: socket.socket) -> None:
     settings = service.settings
     metrics.WORKER.labels("api").set(1)
     # No access log: a key may be in the address.
-    options = {"log_config": None, "access_log": False, "server_header": False, "ws": "none", "lifespan": "off"}
+    options: dict[str, Any] = {
+        "log_config": None,
+        "access_log": False,
+        "server_header": False,
+        "ws": "none",
+        "lifespan": "off",
+    }
     options["timeout_keep_alive"] = 75  # longer than clients and proxies keep theirs, or they would reuse a closed one
-    config = uvicorn.Config(app.make(service, guard), timeout_graceful_shutdown=int(settings.drain_timeout), **options)  # type: ignore[arg-type]
+    config = uvicorn.Config(app.make(service, guard), timeout_graceful_shutdown=int(settings.drain_timeout), **options)
     server, watches = uvicorn.Server(config), [asyncio.create_task(w(service)) for w in (_watch_models, _watch_policy)]
     for number in (signal.SIGINT, signal.SIGTERM):  # uvicorn sends its signal again once it has stopped
         signal.signal(number, lambda *_: setattr(server, "should_exit", True))
