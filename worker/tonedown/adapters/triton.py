@@ -83,7 +83,7 @@ class _Server:
             ours = [model.name for model in described if {out.name for out in model.outputs} == {"RESULT", "VERSION"}]
             if any(model.name.startswith(MEMBER_PREFIX) and model.state != "READY" for model in index.models):
                 raise self.failed("has a member that is not loaded")
-            answers = await asyncio.gather(*(self._call(name, [CANARY.encode()], self.rank) for name in ours))
+            answers = await asyncio.gather(*(self._call(name, [CANARY.encode()], USUAL) for name in ours))
             self.versions = {name: version for name, (version, _) in zip(ours, answers, strict=True)}
             if not member_names(self.versions):
                 self.failed("serves no member: point it at the folder from `tonedown models build`")

@@ -8,7 +8,7 @@ from typing import Any
 from tonedown.contract.models import BACKGROUND, URGENT, USUAL
 
 _TURN_SECONDS = 0.15
-_ON_CALL_SECONDS = 30  # an API server asks more often than this, even while idle
+_ON_CALL_SECONDS = 30  # after the last request of a rank
 _STARVED_SECONDS = 2  # after this long, long posts get a turn even beside short ones
 LATER = object()
 
