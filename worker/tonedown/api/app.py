@@ -86,14 +86,12 @@ def _describe(app: FastAPI) -> None:
     description["paths"]["/v1/check"]["post"]["parameters"] = [switch]
 
 
-def _page(service: Service) -> HTMLResponse:
+def _page(service: Service) -> tuple[str, dict[str, str]]:
     text = Path(__file__).with_name("page.html").read_text(encoding="utf-8")
     script = hashlib.sha256("".join(re.findall(r"(?s)<script>(.*?)</script>", text)).encode()).digest()
     sources = f"script-src 'sha256-{base64.b64encode(script).decode()}'; style-src 'unsafe-inline'; img-src data:"
     headers = {"Content-Security-Policy": f"default-src 'none'; connect-src 'self'; frame-ancestors 'none'; {sources}"}
-    return HTMLResponse(
-        text.replace('data-path="text"', f'data-path="{html.escape(service.settings.text_paths[0])}"'), 200, headers
-    )
+    return text.replace('data-path="text"', f'data-path="{html.escape(service.settings.text_paths[0])}"'), headers
 
 
 def make(service: Service, guard: Guard) -> FastAPI:
@@ -109,9 +107,11 @@ def make(service: Service, guard: Guard) -> FastAPI:
             _endpoint(route, service, guard)
         )
 
+    content, headers = _page(service)
+
     @app.get("/", include_in_schema=False)
     async def page() -> Response:
-        return _page(service)
+        return HTMLResponse(content, 200, headers)
 
     @app.get("/$discovery/rest")
     async def discovery(request: Request) -> dict[str, Any]:

@@ -15,7 +15,6 @@ class Ruling(NamedTuple):
     label: Label
     triggered: list[str]
     reasons: list[Reason]
-    borderline: bool  # the review band decided
 
 
 def label_of(scores: ClassScores, policy: Policy) -> Label:
@@ -65,8 +64,8 @@ def decide(scores: ClassScores, categories: Mapping[str, float], policy: Policy,
         if action != "allow" and reason != "neutral" and (CATEGORIES[name].label or action == decision):
             reasons += [] if reason in reasons else [reason]
     if decision == "allow" and _in_band(label, scores, categories, max(most_hate, scores["hate"]), policy):
-        return Ruling("review", label, triggered, [*reasons, "borderline"], True)
-    return Ruling(decision, label, triggered, reasons, False)
+        return Ruling("review", label, triggered, [*reasons, "borderline"])
+    return Ruling(decision, label, triggered, reasons)
 
 
 def by_text(decision: Decision, reasons: Collection[Reason], policy: Policy) -> Decision:

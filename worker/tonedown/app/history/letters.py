@@ -21,8 +21,10 @@ class Letter(NamedTuple):
     record: Record
     notes: dict[str, str]
 
-    @property
-    def origin(self) -> Origin | None:
+    def origin_in(self, topic: str) -> Origin | None:
+        """None for a letter that cannot be sent there again."""
+        if "truncated" in self.notes or self.notes.get("topic") != topic:
+            return None
         with contextlib.suppress(KeyError, ValueError):
             return Origin(int(self.notes["partition"]), int(self.notes["offset"]), int(self.notes.get("replays", 0)))
         return None
@@ -67,8 +69,8 @@ class Replay:
 
     async def _gather(self) -> None:
         async for letter in letters(self._settings, self._wanted):
-            record, first = letter.record, letter.origin
-            if not first or "truncated" in letter.notes or letter.notes.get("topic") != self._settings.topic:
+            record, first = letter.record, letter.origin_in(self._settings.topic)
+            if not first:
                 self.left_out["cut short or from another topic"] += 1
                 continue
             place, due = (first.partition, first.offset), _Due(first.replays, record.timestamp)
@@ -103,10 +105,9 @@ class Replay:
             for record in batch:
                 self._strike(record)
         async for letter in letters(self._settings, self._wanted):
-            record, first = letter.record, letter.origin
-            if first and letter.notes.get("topic") == self._settings.topic and "truncated" not in letter.notes:
-                due = self._due.get(place := (first.partition, first.offset))
-                if due and due.replays == first.replays:
-                    del self._due[place]  # a letter may have been delivered twice
-                    headers = [*(pair for pair in record.headers if not pair[0].startswith(_PREFIX)), first.again()]
-                    yield Outgoing(self._settings.topic, record.key, record.value, headers, first.partition)
+            record, first = letter.record, letter.origin_in(self._settings.topic)
+            due = first and self._due.get((first.partition, first.offset))
+            if first and due and due.replays == first.replays:
+                del self._due[first.partition, first.offset]  # a letter may have been delivered twice
+                headers = [*(pair for pair in record.headers if not pair[0].startswith(_PREFIX)), first.again()]
+                yield Outgoing(self._settings.topic, record.key, record.value, headers, first.partition)
