@@ -47,9 +47,9 @@ _REFUSED = {
 
 
 class _NoModels:
-    version = ""
+    version, languages, multilingual = "", ("en",), True
 
-    async def score(self, windows: Sequence[str]) -> list[WindowScores | None]:
+    async def score(self, windows: Sequence[str], language: str) -> list[WindowScores | None]:
         return [averaged({"none": [1, 0, 0]})] * len(windows)
 
 

@@ -21,6 +21,7 @@ class Members:
 
     def __init__(self, names):
         self.versions = {f"member-{number}-{name}": number for number, name in enumerate(names)}
+        self.languages = {}
 
     async def run(self, model, texts):
         found = [{name: int(n) / 100 for name, n in re.findall(r"(\w+) (\d+)", text.lower())} for text in texts]

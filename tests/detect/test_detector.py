@@ -19,7 +19,7 @@ class Members:
     """ "score 30 10" is 30% offensive and 10% hate on average; the members differ by two points."""
 
     def __init__(self):
-        self.versions, self.asked = {"member-1-a": 1, "member-2-b": 2}, []
+        self.versions, self.languages, self.asked = {"member-1-a": 1, "member-2-b": 2}, {}, []
 
     async def run(self, model, texts):
         self.asked += [(model[-1], text) for text in texts]

@@ -5,9 +5,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from tonedown.english import ENGLISH
-from tonedown.text.identify import identify
+from tonedown.text.identify import identify, strays
 
-# All but letters and what can join them. The detector raises for several kinds of these.
+# All but letters and what can join them.
 NOISE = st.text(st.characters(categories=["Cc", "Cf", "Cs", "Co", "Cn", "Sm", "Zl"]), min_size=1, max_size=6)
 
 
@@ -18,6 +18,9 @@ NOISE = st.text(st.characters(categories=["Cc", "Cf", "Cs", "Co", "Cn", "Sm", "Z
         ("No me gusta nada este programa de televisión", "es"),
         ("Спасибо за фотографии", "ru"),
         ("今天天气很好", "zh"),
+        ("Le train a dix minutes de retard.", "fr"),
+        ("Eres un imbécil. 😂😂😂🙄", "es"),
+        ("इस बार बारिश बहुत कम हुई", "hi"),
         ("lol ngl fr fr", False),
         ("bruh smh", False),
         ("gg ez", False),
@@ -26,10 +29,26 @@ NOISE = st.text(st.characters(categories=["Cc", "Cf", "Cs", "Co", "Cn", "Sm", "Z
     ],
 )
 def test_only_confidently_foreign_text_counts_as_foreign(text, foreign):
-    assert identify(text, ENGLISH.clean(text), ENGLISH) in (foreign or "en", foreign or None)
+    guess = identify(text, ENGLISH)
+    assert guess.read_as == foreign if foreign else guess.code in ("en", None)
 
 
 @given(NOISE)
 def test_control_characters_and_symbols_do_not_hide_a_language(noise):
     text = f"Das ist ein wirklich schöner Garten, {noise} vielen Dank für die Bilder."
-    assert identify(text, ENGLISH.clean(text), ENGLISH) == "de"
+    assert identify(text, ENGLISH).code == "de"
+
+
+GAME_TALK = pytest.param("heal me im 1 hp lol", marks=pytest.mark.xfail(reason="taken for German", strict=True))
+
+
+@pytest.mark.parametrize("text", ["die in a fire", "y0u 4re 4n 1d10t", "you 𝐢𝐝𝐢𝐨𝐭", "you i d i o t", "🖕", GAME_TALK])
+def test_disguised_or_slangy_english_is_read_as_english(text):
+    assert identify(text, ENGLISH).read_as == "en"
+
+
+def test_a_sentence_in_another_language_is_found_among_the_rest():
+    german, english = "Das ist ein wirklich schöner Garten!", "The beans are doing well this year."
+    for rest, stray, code in ((english, german, "de"), (german, english, "en")):
+        text = f"{rest * 8}{stray}{rest}"
+        assert strays(text, identify(text, ENGLISH), ENGLISH) == [(stray, code)]

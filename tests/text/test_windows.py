@@ -1,5 +1,7 @@
 """Windows cover a long text."""
 
+import pytest
+import regex
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -23,3 +25,17 @@ def test_every_short_sentence_is_whole_in_some_window():
     sentences = [f"Sentence {n} is about {'beans and ' * (n % 9)}peas." for n in range(200)]
     found = windows.windows(" ".join(sentences))
     assert all(any(sentence in window for window in found) for sentence in sentences)
+
+
+@pytest.mark.parametrize("by_letters", [False, True])
+@pytest.mark.parametrize("cluster", ["कि", "น้ำ", "你"])
+def test_no_window_splits_a_cluster(cluster, by_letters):
+    found = windows.windows("a" + cluster * 900, by_letters)
+    assert len(found) > 3 and not any(regex.match(r"\p{M}|ำ", window) for window in found)
+
+
+def test_a_window_holds_about_as_many_words_of_hindi_as_of_english_and_a_third_as_many_ideographs():
+    english, hindi, chinese = (windows.windows(part * 200, True)[0] for part in ("good rain ", "अच्छी बारिश ", "好雨。"))
+    assert len(hindi) == pytest.approx(len(english), rel=0.05) and len(chinese) == pytest.approx(
+        len(english) / 3, rel=0.05
+    )

@@ -17,12 +17,13 @@ from tonedown.contract.errors import TryAgain
 from tonedown.contract.models import (
     BACKGROUND,
     CANARY,
-    MEMBER_PREFIX,
+    LANGUAGES,
     RANK,
     URGENT,
     USUAL,
     WITH_CATEGORIES,
     Model,
+    is_member,
     member_names,
 )
 from tonedown.contract.settings import Settings
@@ -60,6 +61,7 @@ class _Server:
         self.client = InferenceServerClient(address, ssl=settings.triton_tls, creds=authority, channel_args=options)
         self.address, self.settings, self._on_answer = address, settings, on_answer
         self.versions: dict[str, int] = {}  # empty until the server has answered, and again after any failure
+        self.languages: dict[str, list[str]] = {}
         self.calls, self.rank = 0, rank
         self.tried_at = -float(_REST_SECONDS)
         self.probe: asyncio.Task[None] | None = None
@@ -78,12 +80,13 @@ class _Server:
         try:
             index = await self.client.get_model_repository_index(client_timeout=5)
             names = [model.name for model in index.models if model.state == "READY"]
-            names = [name for name in names if name.startswith(MEMBER_PREFIX) or not members_only]
+            names = [name for name in names if is_member(name) or not members_only]
             described = [await self.client.get_model_metadata(name, client_timeout=5) for name in names]
             ours = [model.name for model in described if {out.name for out in model.outputs} == {"RESULT", "VERSION"}]
-            if any(model.name.startswith(MEMBER_PREFIX) and model.state != "READY" for model in index.models):
+            if any(is_member(model.name) and model.state != "READY" for model in index.models):
                 raise self.failed("has a member that is not loaded")
             answers = await asyncio.gather(*(self._call(name, [CANARY.encode()], USUAL) for name in ours))
+            self.languages = {name: codes for name in member_names(ours) if (codes := await self._declared(name))}
             self.versions = {name: version for name, (version, _) in zip(ours, answers, strict=True)}
             if not member_names(self.versions):
                 self.failed("serves no member: point it at the folder from `tonedown models build`")
@@ -91,6 +94,10 @@ class _Server:
             self.failed(f"answered {error.status()}")
         except TryAgain:
             pass
+
+    async def _declared(self, model: str) -> list[str]:
+        parameters = (await self.client.get_model_config(model, client_timeout=5)).config.parameters
+        return parameters[LANGUAGES].string_value.split(",") if LANGUAGES in parameters else []
 
     async def _call(self, model: str, texts: list[bytes], rank: int) -> tuple[int, list[bytes]]:
         column = InferInput("TEXT", [len(texts), 1], "BYTES")
@@ -134,6 +141,7 @@ class Served:
     def __init__(self, server: _Server, rank: int) -> None:
         self._server, self._rank = server, rank
         self.versions: Mapping[str, int] = server.versions
+        self.languages = server.languages
 
     async def run(self, model: Model[_Answer], texts: Sequence[str]) -> list[_Answer | None]:
         requests = _requests(texts, self._server.settings.triton_request_bytes)

@@ -12,6 +12,7 @@ from tonedown.api.route import Route
 from tonedown.api.service import MOST_POSTS, Service
 from tonedown.contract.categories import CATEGORIES, severest
 from tonedown.contract.feedback import Feedback
+from tonedown.contract.models import HOME
 from tonedown.rewrite.sentences import split
 
 _VERSION = "v1alpha1"
@@ -118,14 +119,10 @@ async def analyze(service: Service, _: Request, body: bytes) -> object:
     places = _sentences(text, service) if asked.span_annotations else [(0, len(text))]
     parts = [text[start:end] for start, end in places] if places[1:] else []
     whole, *others = await service.of_texts([text, *parts], asked.community_id, asked.comment.type == "HTML")
-    known, spans, supported = (
-        attributes(whole),
-        list(map(attributes, others or [whole])),
-        service.pipeline.rules.language.code,
-    )
-    detected = [whole["language"] or ("und" if "unsupported_language" in whole["reasons"] else supported)]
+    known, spans, supported = attributes(whole), list(map(attributes, others or [whole])), await service.languages()
+    detected = [whole["language"] or ("und" if "unsupported_language" in whole["reasons"] else HOME)]
     languages = ([asked.languages] if isinstance(asked.languages, str) else asked.languages) or detected
-    foreign = any(code.lower().replace("_", "-").partition("-")[0] != supported for code in languages)
+    foreign = any(code.lower().replace("_", "-").partition("-")[0] not in supported for code in languages)
     scores = {}
     for name, ours in names.items():
         if foreign or ours not in known:

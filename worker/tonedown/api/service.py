@@ -3,7 +3,7 @@
 import asyncio
 import secrets
 import time
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from itertools import count
 from typing import Protocol
 
@@ -47,6 +47,9 @@ class Service:
 
     async def _rewrite(self, posts: list[Flagged]) -> list[Rewrite | None]:
         return await self.pipeline.rewrites(posts, await self.source.pick())
+
+    async def languages(self) -> Collection[str]:
+        return self.pipeline.detector(await self.source.pick()).scorer.languages
 
     def record(self, value: bytes | None, headers: Headers = ()) -> Record:
         return Row(0, next(self._offsets), value, None, headers, "http", 0, int(time.time() * 1000))

@@ -1,6 +1,6 @@
 """The one interface to the models, whether Triton hosts them or this process does."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from typing import Any, Generic, Protocol, TypeVar
 
 _Answer = TypeVar("_Answer")
@@ -18,25 +18,38 @@ WITH_CATEGORIES = "categories"
 RANK = "rank"
 BACKGROUND, USUAL, URGENT = range(3)
 MEMBER_PREFIX = "member-"
+# A worker of the first release gives every post to every "member-", so one that does not read English goes by this.
+_FOREIGN_PREFIX = "foreign-"
+HOME = "en"  # the language of a member that declares none
+LANGUAGES = "languages"  # the parameter of a member's Triton model that lists those that it declares
 TAGGER = Model[list[list[Any]]]("tagger")  # a `Tag` for each word
 SIMILARITY = Model[float]("similarity")
 GENERATOR = Model[list[str]]("generator")
 CANARY = "hello"  # a text that every working model can take
 
 
-def member_model(position: int, name: str) -> str:
-    return f"{MEMBER_PREFIX}{position}-{name}"
+def member_model(position: int, name: str, languages: Collection[str] = (HOME,)) -> str:
+    return f"{MEMBER_PREFIX if HOME in languages else _FOREIGN_PREFIX}{position}-{name}"
+
+
+def is_member(model: str) -> bool:
+    return model.startswith((MEMBER_PREFIX, _FOREIGN_PREFIX))
 
 
 def member_names(models: Iterable[str]) -> dict[Member, str]:
     """Each member's model and its name, in the members file's order."""
-    return {Model(model): model.split("-", 2)[2] for model in sorted(models) if model.startswith(MEMBER_PREFIX)}
+    found = sorted((model.split("-", 2)[1:], model) for model in models if is_member(model))
+    return {Model(model): name for (_, name), model in found}
 
 
 class Models(Protocol):
     @property
     def versions(self) -> Mapping[str, int]:
         """Each model's name, with a hash of its weights, options and precision."""
+
+    @property
+    def languages(self) -> Mapping[str, Collection[str]]:
+        """For each member's model that declares any."""
 
     async def run(self, model: Model[_Answer], texts: Sequence[str]) -> list[_Answer | None]:
         """One answer a text, or None for a text that makes the model fail. Raises `TryAgain`."""

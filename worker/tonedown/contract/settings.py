@@ -46,6 +46,14 @@ def _paths(value: str) -> str:
     return ",".join(dict.fromkeys(paths))
 
 
+def _codes(value: str) -> str:
+    codes = sorted({code.strip().lower() for code in value.split(",")})
+    if value and not all(re.fullmatch("[a-z]{2}", code) for code in codes):
+        raise ValueError("must be ISO 639-1 codes, with commas between")
+    return ",".join(codes)
+
+
+Codes = Annotated[str, AfterValidator(_codes)]
 Addresses = Annotated[str, AfterValidator(_addresses)]
 Topic = Annotated[str, Field(pattern=r"^[a-zA-Z0-9._-]{0,249}$")]
 FieldPath = Annotated[str, Field(pattern=_PATH)]
@@ -113,6 +121,9 @@ class Settings(BaseSettings):
 
     policy: FilePath | None = Field(None, description="A policy file")
     members: Path | None = Field(None, description="A members file, a folder that `train` wrote, or `paper`")
+    languages: Codes = Field(
+        "", description="Which of the members' languages to support, such as `en,de`; all if unset"
+    )
     model_dir: Path | None = Field(None, description="The Triton model repository; in the cache folder if unset")
     precision: Precision = Field("auto", description="On a CPU: `int8`, `bf16` or `fp32`; `auto` is int8 on x86")
     require_gpu: bool = Field(False, description="Fail to load the models where they would run on a CPU")
@@ -186,6 +197,10 @@ class Settings(BaseSettings):
     @property
     def cascade_at(self) -> float | None:
         return self.cascade_threshold if self.cascade else None
+
+    @property
+    def language_codes(self) -> list[str]:
+        return self.languages.split(",") if self.languages else []
 
     @property
     def papers(self) -> Path:

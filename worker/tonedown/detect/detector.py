@@ -2,7 +2,9 @@
 
 import asyncio
 import math
+from collections import defaultdict
 from collections.abc import Sequence
+from itertools import chain
 from typing import NamedTuple
 
 from tonedown.contract.categories import CLASSES, Decision, Label, mildest, severest
@@ -11,7 +13,8 @@ from tonedown.detect.decide import by_text, decide, label_of
 from tonedown.detect.rules import Rules
 from tonedown.detect.scores import Scorer, WindowScores
 from tonedown.text import markup
-from tonedown.text.identify import identify
+from tonedown.text.clean import clean_any
+from tonedown.text.identify import UNKNOWN, identify, strays
 from tonedown.text.windows import windows
 
 _LONG = 2_000
@@ -34,9 +37,14 @@ TOO_LONG = UNSCORABLE._replace()  # told from it by identity
 _EMPTY = Judgement("allow", None, ["empty"], None, {}, None, [])
 
 
+class Window(NamedTuple):
+    text: str  # cleaned
+    language: str  # which decides the members that read it
+
+
 class _Prepared(NamedTuple):
     page: markup.Page
-    windows: list[str]
+    windows: list[Window]
     reasons: list[Reason]  # those that the text gives, whatever its scores
     language: str | None
 
@@ -55,7 +63,7 @@ class Detector:
             prepared[text] = self._prepare(self.page(text), own_words)
             if len(text) > _LONG:
                 await asyncio.sleep(0)  # let heartbeats through
-        scores: dict[str, WindowScores | None] = {}
+        scores: dict[Window, WindowScores | None] = {}
         prepared = {text: item for text, item in prepared.items() if len(set(item.windows)) <= self._most_windows}
         judged = await self._by_scores(prepared, scores)
         held = [text for text, judgement in judged.items() if judgement.decision != "allow" and judgement.scores]
@@ -66,29 +74,43 @@ class Detector:
         final = {text: self._by_text(judgement, prepared[text]) for text, judgement in judged.items()}
         return [final.get(text, TOO_LONG) for text in texts]
 
+    def windows(self, text: str) -> list[Window]:
+        """What the members read of it."""
+        return self._prepare(self.page(text), False).windows
+
     def _prepare(self, page: markup.Page, own_words: bool) -> _Prepared:
-        typed = [page.own(self.language.stand_in)] if own_words else [page.body, page.apart]
-        cleaned = [self.language.clean(part) for part in typed if part]
-        code = identify(" ".join(typed), " ".join(cleaned), self.language)
-        reasons: list[Reason] = [] if code in (None, self.language.code) else ["unsupported_language"]
+        home, supported = self.language.code, self.scorer.languages
+        typed = [
+            part for part in ([page.own(self.language.stand_in)] if own_words else [page.body, page.apart]) if part
+        ]
+        guess = identify(whole := " ".join(typed), self.language)
+        reasons: list[Reason] = ["unsupported_language"] if guess.code and guess.code not in supported else []
+        parts = [(part, home) for part in typed]
+        if self.scorer.multilingual:
+            parts = [*((part, guess.read_as) for part in typed), *strays(whole, guess, self.language)]
+        cleaned = [(self.language.clean if code == home else clean_any)(part) for part, code in parts]
         if any(map(self.rules.allowed.find, cleaned)):
             cleaned = [self.rules.without_allowed(part) for part in cleaned]
             reasons.append("allowlist")
-        if self.rules.blocks(page.text, cleaned):
+        if self.rules.blocks(page.text, cleaned, foreign=any(code != home for _, code in parts)):
             reasons.append("blocklist")
-        return _Prepared(
-            page,
-            [window for part in cleaned if part for window in windows(part)],
-            reasons,
-            code if len(code or "") == 2 else None,
-        )
+        found = [
+            Window(window, code if code in supported else UNKNOWN)
+            for part, (_, code) in zip(cleaned, parts, strict=True)
+            for window in (windows(part, by_letters=code != home) if part else ())
+        ]
+        named = guess.read_as if guess.read_as != home and guess.read_as in supported else guess.code
+        return _Prepared(page, found, reasons, named if len(named or "") == 2 else None)
 
     async def _by_scores(
-        self, prepared: dict[str, _Prepared], scores: dict[str, WindowScores | None]
+        self, prepared: dict[str, _Prepared], scores: dict[Window, WindowScores | None]
     ) -> dict[str, Judgement]:
         """Adds to `scores` the windows that it lacks."""
-        if new := list(dict.fromkeys(w for item in prepared.values() for w in item.windows if w not in scores)):
-            scores |= zip(new, await self.scorer.score(new), strict=True)
+        new = defaultdict[str, list[Window]](list)
+        for window in dict.fromkeys(w for item in prepared.values() for w in item.windows if w not in scores):
+            new[window.language].append(window)
+        found = await asyncio.gather(*(self.scorer.score([w.text for w in new[code]], code) for code in new))
+        scores |= zip(chain(*new.values()), chain(*found), strict=True)
         return {text: self._decide([scores[window] for window in item.windows]) for text, item in prepared.items()}
 
     def _severity(self, window: WindowScores) -> tuple[int, float]:

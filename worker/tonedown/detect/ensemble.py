@@ -1,12 +1,12 @@
 """Run the members on the same windows."""
 
 import asyncio
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from pathlib import Path
 from typing import Any
 
 from tonedown.contract.digest import digest, source_digest
-from tonedown.contract.models import Member, Models, member_names
+from tonedown.contract.models import HOME, Member, Models, member_names
 from tonedown.detect.scores import WindowScores, averaged, categories_of
 from tonedown.text.language import Language
 
@@ -20,21 +20,37 @@ def sureness(answer: Sequence[Any]) -> float:
 
 
 class Ensemble:
-    """With `cascade`, the first member answers alone wherever it is that sure that a text is harmless."""
+    """With `cascade`, the first member answers alone wherever it is that sure that a text is harmless.
 
-    def __init__(self, models: Models, language: Language, cascade: float | None = None) -> None:
+    `wanted` narrows the supported languages. English always is one.
+    """
+
+    def __init__(
+        self, models: Models, language: Language, cascade: float | None = None, wanted: Collection[str] = ()
+    ) -> None:
         self._models, self._cascade = models, cascade
         self._names = member_names(models.versions)
+        self._reads = {model: set(models.languages.get(model, [HOME])) for model in self._names}
+        self._foreign = [model for model, codes in self._reads.items() if codes != {HOME}]
+        self.multilingual = bool(self._foreign)
+        declared = {code for codes in self._reads.values() for code in codes}
+        self.languages = frozenset({HOME, *(declared.intersection(wanted) if wanted else declared)})
         members = [(model, models.versions[model]) for model in self._names]
-        self.version = digest(members, language.version, source_digest(Path(__file__).parent), cascade)
+        sources = source_digest(Path(__file__).parent)
+        self.version = digest(members, language.version, sources, cascade, sorted(self.languages))
 
-    async def score(self, windows: Sequence[str]) -> list[WindowScores | None]:
-        return [averaged(answers) if answers else None for answers in await self.answers(windows)]
+    def readers(self, language: str) -> list[Member]:
+        """The members that declare it. Failing that, those that know any language but English are the best bet."""
+        found = [model for model, codes in self._reads.items() if language in codes] or self._foreign or self._names
+        return list({self._names[model]: model for model in found}.values())
 
-    async def answers(self, windows: Sequence[str]) -> list[_Answers | None]:
-        first, *others = self._names
+    async def score(self, windows: Sequence[str], language: str = HOME) -> list[WindowScores | None]:
+        return [averaged(answers) if answers else None for answers in await self.answers(windows, language)]
+
+    async def answers(self, windows: Sequence[str], language: str = HOME) -> list[_Answers | None]:
+        first, *others = self.readers(language)
         if self._cascade is None or not others:
-            return await self._run(list(self._names), windows)
+            return await self._run([first, *others], windows)
         found, name = await self._run([first], windows), self._names[first]
         unsure = {i: answers for i, answers in enumerate(found) if answers and sureness(answers[name]) < self._cascade}
         for index, more in zip(unsure, await self._run(others, [windows[index] for index in unsure]), strict=True):

@@ -6,6 +6,7 @@ from pathlib import Path
 
 from tonedown.contract.errors import Fatal
 from tonedown.contract.policy import Policy
+from tonedown.text.clean import clean_any
 from tonedown.text.language import Language
 from tonedown.text.terms import Terms
 
@@ -15,7 +16,7 @@ def _terms(key: str, terms: list[str], language: Language) -> Terms:
     for index, term in enumerate(cleaned):
         if not term or "@user" in term or term.lower() == "url":
             raise ValueError(f"{key}.{index}: a term must be a word or a phrase, not empty, a link or a mention")
-    return Terms(cleaned)
+    return Terms([*cleaned, *map(clean_any, terms)])
 
 
 class Rules:
@@ -49,9 +50,16 @@ class Rules:
         edges = [0, *(edge for span in self.allowed.find(cleaned) for edge in span), len(cleaned)]
         return self.language.stand_in.join(cleaned[a:b] for a, b in zip(edges[::2], edges[1::2], strict=True))
 
-    def blocks(self, text: str, read: Sequence[str]) -> bool:
-        """Whether a block term is in what the members read, or in a tag or a mention, which they do not."""
+    def blocks(self, text: str, read: Sequence[str], foreign: bool = False) -> bool:
+        """Whether a block term is in what the members read, or in a tag or a mention, which they do not.
+
+        A `foreign` text was read with no repairs, so its disguises are undone here.
+        """
         if not self.policy.block:
             return False
-        unread = {self.language.clean(form) for form in {text, text.replace("@", " ")} if "@" in text or "<" in text}
+        unread = {
+            self.language.clean(form)
+            for form in {text, text.replace("@", " ")}
+            if foreign or "@" in text or "<" in text
+        }
         return any(self.blocked.find(part) for part in [*read, *map(self.without_allowed, unread)])

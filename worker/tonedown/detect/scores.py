@@ -1,6 +1,6 @@
 """A window's scores, and the one interface through which detection reaches the members."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from typing import Any, Protocol, TypedDict
 
 from tonedown.contract.categories import CATEGORIES, CLASSES
@@ -38,5 +38,13 @@ class Scorer(Protocol):
     def version(self) -> str:
         """A hash of all that can change a score."""
 
-    async def score(self, windows: Sequence[str]) -> list[WindowScores | None]:
+    @property
+    def languages(self) -> Collection[str]:
+        """The supported ones."""
+
+    @property
+    def multilingual(self) -> bool:
+        """Whether some member knows a language other than English, supported or not."""
+
+    async def score(self, windows: Sequence[str], language: str) -> list[WindowScores | None]:
         """For each window of cleaned text; None where a member failed."""

@@ -4,6 +4,7 @@ from collections.abc import Awaitable, Callable, Sequence
 from typing import TypeVar
 
 from tonedown.contract import metrics
+from tonedown.contract.digest import digest
 from tonedown.detect.scores import Scorer, WindowScores
 
 _Value = TypeVar("_Value")
@@ -29,11 +30,12 @@ class Cache:
 
 class CachedScorer:
     def __init__(self, scorer: Scorer, cache: Cache) -> None:
-        self._scorer, self._cache, self.version = scorer, cache, scorer.version
+        self._scorer, self._cache = scorer, cache
+        self.version, self.languages, self.multilingual = scorer.version, scorer.languages, scorer.multilingual
 
-    async def score(self, windows: Sequence[str]) -> list[WindowScores | None]:
-        return await self._cache.through("score", self.version, windows, self._compute)
+    async def score(self, windows: Sequence[str], language: str) -> list[WindowScores | None]:
+        async def compute(missing: list[str]) -> list[WindowScores | None]:
+            with metrics.STAGE.labels("members").time():
+                return await self._scorer.score(missing, language)
 
-    async def _compute(self, windows: list[str]) -> list[WindowScores | None]:
-        with metrics.STAGE.labels("members").time():
-            return await self._scorer.score(windows)
+        return await self._cache.through("score", digest(self.version, language), windows, compute)

@@ -70,7 +70,7 @@ class Pipeline:
         return self.policy_file.rules
 
     def detector(self, models: Models, rules: Rules | None = None) -> Detector:
-        ensemble = Ensemble(models, self.rules.language, self.settings.cascade_at)
+        ensemble = Ensemble(models, self.rules.language, self.settings.cascade_at, self.settings.language_codes)
         return Detector(CachedScorer(ensemble, self._cache), rules or self.rules)
 
     def rewriter(self, models: Models, rules: Rules | None = None) -> Rewriter:

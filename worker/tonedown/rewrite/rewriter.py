@@ -11,10 +11,11 @@ from tonedown.contract.messages import Edit, Outcome, Refusal, RefusedFor, Span
 from tonedown.contract.models import Models
 from tonedown.contract.settings import Settings
 from tonedown.detect.detector import Detector, Judgement
-from tonedown.rewrite import diff, harm, strategies
+from tonedown.rewrite import blame, diff, harm, strategies
 from tonedown.rewrite.gate import LEAST_SIMILARITY, Gate
 from tonedown.rewrite.search import Attempt, search
 from tonedown.rewrite.sentences import Sentence, split
+from tonedown.text.identify import identify
 from tonedown.text.language import Language
 from tonedown.text.markup import Page
 
@@ -67,6 +68,8 @@ class _Post:
             self.refused_for = "hate" if hate else "threat"
         if self.refused_for or not any(word.spoken for sentence in others for word in sentence.words):
             self.refusal, self.refused_for = "message_is_the_harm", self.refused_for or "abuse"
+        elif any(part.decision == "flag" and part.language not in (None, self.language.code) for part in parts):
+            self.refusal, self.refused_for = "still_flagged", "language"
         elif any(part.decision == "flag" and not s.offending for s, part in zip(self.sentences, parts, strict=True)):
             self.refusal = "still_flagged"
         else:
@@ -126,11 +129,9 @@ class Rewriter:
     async def rewrite(self, texts: Sequence[str]) -> list[Outcome]:
         deadline = time.monotonic() + self._settings.rewrite_timeout
         gate = Gate(self.detector, self._models)
-        posts = [
-            _Post(self.detector.page(text), self.detector.language)
-            for text in dict.fromkeys(texts)
-            if len(text) <= self._settings.rewrite_max_chars
-        ]
+        pages = [self.detector.page(t) for t in dict.fromkeys(texts) if len(t) <= self._settings.rewrite_max_chars]
+        foreign = {page.text: refusal for page in pages if (refusal := await self._foreign(page))}
+        posts = [_Post(page, self.detector.language) for page in pages if page.text not in foreign]
         sentences = [sentence for post in posts for sentence in post.sentences]
         await gate.mark(sentences)
         await gate.judge([item.text for items in (posts, sentences) for item in items])
@@ -141,8 +142,16 @@ class Rewriter:
             post.plan(whole, parts, verdicts.get(post.text, whole).triggered)
         attempts = [attempt for post in posts for attempt in post.attempts.values()]
         await search(attempts, self._strategies, gate, self._models, deadline)
-        outcomes = await self._outcomes(posts, gate)
+        outcomes = foreign | await self._outcomes(posts, gate)
         return [outcomes.get(text) or refuse_unread(text, "too_long", self.detector.language) for text in texts]
+
+    async def _foreign(self, page: Page) -> Outcome | None:
+        """The refusal for a post whose own words are not in the language that the strategies write."""
+        home = self.detector.language
+        guess = identify(page.own(" "), home)
+        if guess.read_as == home.code or not (guess.code or self.detector.scorer.multilingual):
+            return None
+        return _refused("still_flagged", await blame.spans(page, guess.read_as, self.detector), "language")
 
     async def _outcomes(self, posts: Sequence[_Post], gate: Gate) -> dict[str, Outcome]:
         """Put the sentences back, and pass each post through the gate as a whole."""

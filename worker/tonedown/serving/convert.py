@@ -12,6 +12,7 @@ from transformers import AutoConfig, AutoModelForSequenceClassification, AutoTok
 
 from tonedown.contract.categories import CATEGORIES, CLASSES
 from tonedown.contract.errors import Fatal
+from tonedown.contract.models import LANGUAGES
 from tonedown.serving.members import HEAD, LABELS_FILE, Member, Weights, outputs_of
 
 
@@ -75,7 +76,9 @@ def classifier(member: Member) -> tuple[Any, dict[str, Any]]:
 def _member(member: Member, folder: Path) -> dict[str, Any]:
     model, options = classifier(member)
     model.half().save_pretrained(folder)
-    return options
+    with (folder.parent / "config.pbtxt").open("a") as config:
+        config.write(f'parameters {{ key: "{LANGUAGES}" value {{ string_value: "{",".join(member.languages)}" }} }}\n')
+    return options | {LANGUAGES: member.languages}
 
 
 def _tagger(weights: Weights, folder: Path) -> dict[str, Any]:

@@ -8,7 +8,7 @@ from typing import Self, TypeVar
 
 import torch
 
-from tonedown.contract.models import MEMBER_PREFIX, Model
+from tonedown.contract.models import LANGUAGES, Model, is_member
 from tonedown.serving.load import load_engine, require_gpu
 
 _Answer = TypeVar("_Answer")
@@ -18,8 +18,9 @@ class InProcess:
     def __init__(self, repository: Path, members_only: bool = False) -> None:
         device = "cuda" if torch.cuda.is_available() else "cpu"
         require_gpu(device != "cpu")
-        built = repository.glob(f"{MEMBER_PREFIX if members_only else ''}*/1/engine.json")
-        self.engines = {path.parents[1].name: load_engine(path.parent, device) for path in built}
+        built = {path.parents[1].name: path.parent for path in repository.glob("*/1/engine.json")}
+        self.engines = {name: load_engine(built[name], device) for name in built if is_member(name) or not members_only}
+        self.languages = {name: codes for name, e in self.engines.items() if (codes := e.options.get(LANGUAGES))}
         self.versions = {name: engine.version for name, engine in self.engines.items()}
 
     async def run(self, model: Model[_Answer], texts: Sequence[str]) -> list[_Answer | None]:
@@ -30,7 +31,8 @@ class Threaded:
     """For a server: the models run on a thread of their own, so that its loop goes on answering."""
 
     def __init__(self, models: InProcess) -> None:
-        self._engines, self.versions, self._thread = models.engines, models.versions, ThreadPoolExecutor(1)
+        self._engines, self._thread = models.engines, ThreadPoolExecutor(1)
+        self.versions, self.languages = models.versions, models.languages
 
     async def run(self, model: Model[_Answer], texts: Sequence[str]) -> list[_Answer | None]:
         return await asyncio.get_running_loop().run_in_executor(self._thread, self._engines[model].run, texts)

@@ -8,6 +8,7 @@ from pydantic import AfterValidator, BaseModel, ConfigDict, Field, model_validat
 
 from tonedown.contract import toml_file
 from tonedown.contract.categories import CATEGORIES, CLASSES
+from tonedown.contract.models import HOME
 
 WEIGHTS = Path(__file__).parents[1] / "weights"
 FILE_NAME = "members.toml"
@@ -37,6 +38,7 @@ class Member(Weights):
     labels: dict[str, Annotated[str, AfterValidator(_meaning)]] = {}
     temperature: float = Field(1.0, gt=0)
     bias: list[float] = []
+    languages: list[Annotated[str, Field(pattern=r"^[a-z]{2}$")]] = Field([HOME], min_length=1)
 
 
 class MembersFile(BaseModel):
@@ -47,8 +49,11 @@ class MembersFile(BaseModel):
 
     @model_validator(mode="after")
     def _distinct(self) -> Self:
-        if len({member.name for member in self.member}) < len(self.member):
-            raise ValueError("two members have the same name")
+        readers = [(member.name, code) for member in self.member for code in set(member.languages)]
+        if len(set(readers)) < len(readers):
+            raise ValueError("two members have the same name and a language in common")
+        if not any(HOME in member.languages for member in self.member):
+            raise ValueError(f"no member has {HOME} among its languages")
         return self
 
 

@@ -16,7 +16,7 @@ from filelock import FileLock
 
 from tonedown.contract import plugins
 from tonedown.contract.digest import digest, source_digest
-from tonedown.contract.models import member_model, member_names
+from tonedown.contract.models import HOME, is_member, member_model
 from tonedown.contract.settings import Settings
 from tonedown.rewrite import strategies
 from tonedown.serving import members
@@ -30,7 +30,11 @@ _TEMPLATES = next(path for root in (_PACKAGE, *_PACKAGE.parents) if (path := roo
 def _blueprints(settings: Settings, members_only: bool) -> dict[str, Blueprint]:
     file, added = members.read(settings.members), plugins.installed("blueprints")
     needed = {} if members_only else strategies.models_for(settings.strategies)
-    found = {member_model(n, member.name): standard("member", member) for n, member in enumerate(file.member, start=1)}
+    found = {
+        member_model(position, member.name, member.languages): standard("member", member)
+        for position, member in enumerate(file.member, start=1)
+        if not settings.languages or {HOME, *settings.language_codes}.intersection(member.languages)
+    }
     found |= {kind: standard(kind, weights) for kind, weights in file.rewrite.items() if kind in needed}
     return found | {model: resolve_name(added[model])(model, file, settings) for model in needed if model in added}
 
@@ -76,7 +80,7 @@ def build(settings: Settings, members_only: bool = False) -> Path:
     def surplus() -> list[str]:
         """Triton loads all that a repository holds, so members and added models stay only while they are asked for."""
         built, added = _built(repository), () if members_only else plugins.installed("blueprints")
-        return [name for name in built if name not in wanted and (name in member_names(built) or name in added)]
+        return [name for name in built if name not in wanted and (is_member(name) or name in added)]
 
     if wanted.items() <= _built(repository).items() and not surplus():
         return repository

@@ -14,6 +14,8 @@ _PART = rf"{_PICTURE}[\uFE0F\p{{Emoji_Modifier}}]?"
 EMOJI_RUN = regex.compile(rf"(?V1)({_PART}(?:\u200D{_PART}){{0,4}}|\p{{Regional_Indicator}}{{2}})\1*+")
 
 _INVISIBLE = regex.compile(r"(?V1)[[\p{Default_Ignorable_Code_Point}\p{Cc}\p{Cf}\p{Cs}]--[\t\n\r\v\f]]")
+_TATWEEL = "\u0640"
+_ACCENTED = regex.compile(r"[\u00c0-\u0131\u0134-\u013e\u0141-\u017e\u01a0-\u01b0\u0218-\u021b\u1ea0-\u1ef9]")
 _HAS_PLAIN_FORM = regex.compile(r"[\p{Latin}\p{Pi}\p{Pf}\p{Pd}\p{Zs}\U0001F130-\U0001F189\U0001F1E6-\U0001F1FF]")
 
 
@@ -31,6 +33,14 @@ def fold(character: str) -> str:
     if len(normal) > 4:  # a ligature of a whole phrase, which would multiply the text's length
         return character
     return "".join(anyascii(part) if _HAS_PLAIN_FORM.match(part) else part for part in normal)
+
+
+@lru_cache(maxsize=8192)
+def fold_keeping_accents(character: str) -> str:
+    """An accent that a language's spelling has is no decoration. Arabic's tatweel only stretches a word."""
+    if character == _TATWEEL:
+        return ""
+    return character if _ACCENTED.match(character) else fold(character)
 
 
 @lru_cache(maxsize=8192)

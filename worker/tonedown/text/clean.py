@@ -5,6 +5,7 @@ members learn from augmented examples. Every step takes time linear in the text'
 """
 
 import html
+import unicodedata
 from collections.abc import Callable
 from dataclasses import dataclass
 
@@ -17,33 +18,61 @@ from tonedown.text.words import WordList
 LINK = regex.compile(r"(?i)\b(?:https?://|www\.)[^\s<>\"]*[^\s<>\".,;:!?)\]]")
 MENTION = regex.compile(r"(?<![\w@$])@\w++(?:[.-]\w++)*+")
 
+_MOST_MARKS = 6  # with their letter; no script stacks more
 _Step = tuple[regex.Pattern[str], Callable[[regex.Match[str]], str]]
 
-_UNICODE_STEPS: list[_Step] = [
-    (characters.EMOJI_RUN, lambda match: characters.name_emoji(match[1])),
-    (regex.compile(r"[^\x20-\x7e\t\n\r]"), lambda match: characters.fold(match[0])),
-    (regex.compile(r"(?<=[\x00-\x7f])\p{M}++"), lambda match: ""),
-]
 _ENTITY: _Step = (regex.compile(r"&(?:#\d{1,7}|#[xX]\p{AHex}{1,6}|[a-zA-Z]{2,8});"), lambda m: html.unescape(m[0]))
+_EMOJI: _Step = (characters.EMOJI_RUN, lambda match: characters.name_emoji(match[1]))
+_UNUSUAL = regex.compile(r"[^\x20-\x7e\t\n\r]")
+_LINK: _Step = (LINK, lambda match: "URL")
+_EMPHASIS: _Step = (regex.compile(r"(\*{1,3}|~~|__|`)(\p{L}++)\1"), lambda match: match[2])
+_SPELLED_OUT = regex.compile(r"(?<![\w'])[\p{Latin}\d]([ ._*/|+-])[\p{Latin}\d](?:\1[\p{Latin}\d](?![\w']))++")
+_TIDY: list[_Step] = [
+    (regex.compile(r"([^\w\s])\1{3,}+"), lambda match: match[1] * 3),
+    (regex.compile(r"\s{2,}+|[^\S ]"), lambda match: " "),
+    (regex.compile(r"\A | \Z"), lambda match: ""),
+]
 
 
-def _word_steps(words: WordList) -> list[_Step]:
+def _with_repairs(words: WordList) -> list[_Step]:
     repairs = Repairs(words)
     return [
-        (LINK, lambda match: "URL"),
+        (_UNUSUAL, lambda match: characters.fold(match[0])),
+        (regex.compile(r"(?<=[\x00-\x7f])\p{M}++"), lambda match: ""),
+        _LINK,
         (MENTION, repairs.mention),
-        (regex.compile(r"(\*{1,3}|~~|__|`)(\p{L}++)\1"), lambda match: match[2]),
+        _EMPHASIS,
         (regex.compile(r"(?<![\w&])#([a-zA-Z]{2,60})\b"), repairs.hashtag),
-        (
-            regex.compile(r"(?<![\w'])[\p{Latin}\d]([ ._*/|+-])[\p{Latin}\d](?:\1[\p{Latin}\d](?![\w']))++"),
-            repairs.spelled_out,
-        ),
+        (_SPELLED_OUT, repairs.spelled_out),
         (regex.compile(r"[\p{L}\d@$]++(?:[*_~.!-]{1,2}[\p{L}\d@$]++)*+"), repairs.word),
         (regex.compile(r"\b[a-z]++\b"), lambda match: words.usual_case(match[0])),
-        (regex.compile(r"([^\w\s])\1{3,}+"), lambda match: match[1] * 3),
-        (regex.compile(r"\s{2,}+|[^\S ]"), lambda match: " "),
-        (regex.compile(r"\A | \Z"), lambda match: ""),
     ]
+
+
+def _handle(match: regex.Match[str]) -> str:
+    """A handle of letters alone may be a word, and an @ in front of an insult must not hide that."""
+    return f"@user {match[0][1:]}" if match[0][1:].isalpha() and match[0].lower() != "@user" else "@user"
+
+
+def _in_latin(match: regex.Match[str]) -> str:
+    """A word of Latin letters with a Cyrillic or Greek one among them is disguised."""
+    if regex.search(r"\p{Latin}", match[0]) and regex.search(r"[\p{Cyrillic}\p{Greek}]", match[0]):
+        return regex.sub(r"\P{Latin}", lambda letter: characters.latin_twin(letter[0]), match[0])
+    return match[0]
+
+
+_WITHOUT_REPAIRS: list[_Step] = [
+    (regex.compile(r"\P{M}\p{M}++"), lambda match: unicodedata.normalize("NFC", match[0][:_MOST_MARKS])),
+    (_UNUSUAL, lambda match: characters.fold_keeping_accents(match[0])),
+    (regex.compile(r"(?<=\p{Latin})\p{M}++"), lambda match: ""),
+    _LINK,
+    (MENTION, _handle),
+    _EMPHASIS,
+    (regex.compile(r"(?<![\w&])#(?=\p{L})"), lambda match: ""),
+    (_SPELLED_OUT, lambda match: match[0][::2] if len(match[0]) > 8 and match[0][::2].isalpha() else match[0]),
+    (regex.compile(r"[\p{Latin}\p{Cyrillic}\p{Greek}]++"), lambda match: _in_latin(match).lower()),
+    (regex.compile(r"(\p{L})\1{3,}+"), lambda match: match[1] * 2),
+]
 
 
 @dataclass(frozen=True)
@@ -58,8 +87,10 @@ class Cleaned:
 
 
 class Cleaner:
-    def __init__(self, words: WordList) -> None:
-        self._steps = [_ENTITY, *_UNICODE_STEPS, *_word_steps(words)]
+    """With no `words`, it does only what is right in every language."""
+
+    def __init__(self, words: WordList | None) -> None:
+        self._steps = [_ENTITY, _EMOJI, *(_with_repairs(words) if words else _WITHOUT_REPAIRS), *_TIDY]
 
     def __call__(self, text: str) -> str:
         for pattern, replace in self._steps:
@@ -82,3 +113,6 @@ class Cleaner:
                 done = end
             text, origins = "".join(parts) + text[done:], moved + origins[done:]
         return Cleaned(text, origins)
+
+
+clean_any = Cleaner(None)

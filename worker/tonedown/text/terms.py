@@ -1,9 +1,14 @@
-"""Find a platform's own terms in cleaned text: whole words and phrases, in any case."""
+"""Find a platform's own terms in cleaned text: whole words and phrases, in any case.
 
-import re
+In a script without spaces, each character counts as a word.
+"""
+
 from collections.abc import Iterable
 
-_TOKEN = re.compile(r"\w+|[^\w\s]")
+import regex
+
+_UNSPACED = r"\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}"
+_TOKEN = regex.compile(rf"(?V1)[\w--[{_UNSPACED}]]+|\S\p{{M}}*")
 
 
 class Terms:

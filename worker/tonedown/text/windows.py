@@ -1,32 +1,52 @@
-"""Cut cleaned text into overlapping windows that cover all of it.
+"""Cut cleaned text into overlapping windows that cover all of it, and split no cluster of characters.
 
-Sizes are in UTF-8 bytes: a byte-level tokenizer gives at most one token a byte, so no member ever has to truncate.
+Sizes are in UTF-8 bytes: a byte-level tokenizer gives at most one token a byte, so no member ever has to truncate. A
+multilingual tokenizer spends about as much on a letter of any alphabet, and three times that on an ideograph.
 """
 
-import re
+from bisect import bisect_right
+from collections.abc import Sequence
+from itertools import accumulate
+
+import regex
 
 SIZE = 360
 OVERLAP = 120
-_SENTENCE_END = re.compile(rb"[.!?][\"')]? ")
+_SENTENCE_END = regex.compile(r"[.!?؟।][\"')]? |[。!?](?=\p{Han})")
+_CLUSTER = regex.compile(r"\X")
+_DENSE = regex.compile(r"[\p{Han}\p{Hiragana}\p{Katakana}\p{Hangul}\P{L}]")
+_MARK = regex.compile(r"\p{M}")
 
 
-def _character_start(data: bytes, index: int) -> int:
-    while data[index] & 0xC0 == 0x80:
-        index -= 1
-    return index
+def _cost(character: str, by_letters: bool) -> int:
+    return 1 if by_letters and (_MARK.match(character) or not _DENSE.match(character)) else len(character.encode())
 
 
-def _breaks(data: bytes, low: int, high: int) -> list[int]:
-    """The places between `low` and `high` where a sentence starts, or failing that a word."""
-    sentences = [match.end() for match in _SENTENCE_END.finditer(data, low, high)]
-    return sentences or [index + 1 for index in range(low, high) if data[index] == 0x20]
+def _breaks(text: str, start: int, low: int, high: int) -> Sequence[int]:
+    """The places between `low` and `high` where a sentence starts, or failing that a word, or a cluster."""
+    return (
+        [match.end() for match in _SENTENCE_END.finditer(text, low, high)]
+        or [index + 1 for index in range(low, high) if text[index] == " "]
+        or [match.start() for match in _CLUSTER.finditer(text, start, high + 1) if match.start() >= low]
+        or [low, high]
+    )
 
 
-def windows(text: str) -> list[str]:
-    data = text.encode()
+def windows(text: str, by_letters: bool = False) -> list[str]:
+    """`by_letters` is for members with a multilingual tokenizer."""
+    if len(text.encode()) <= SIZE:
+        return [text]
+    spent: Sequence[int] = range(len(text) + 1)
+    if not text.isascii():
+        costs = {character: _cost(character, by_letters) for character in set(text)}
+        spent = [0, *accumulate(map(costs.__getitem__, text))]
+
+    def after(index: int, size: int) -> int:
+        return bisect_right(spent, spent[index] + size) - 1
+
     found, start = [], 0
-    while len(data) - start > SIZE:
-        end = max(_breaks(data, start + 2 * OVERLAP, start + SIZE), default=_character_start(data, start + SIZE))
-        found.append(data[start:end].decode().strip())
-        start = min(_breaks(data, end - OVERLAP, end - 2), default=_character_start(data, end - OVERLAP))
-    return [*found, data[start:].decode()]
+    while spent[-1] - spent[start] > SIZE:
+        end = max(_breaks(text, start, after(start, 2 * OVERLAP), after(start, SIZE)))
+        found.append(text[start:end].strip())
+        start = min(_breaks(text, start, after(end, -OVERLAP), end - 2))
+    return [*found, text[start:]]

@@ -38,10 +38,11 @@ def _microseconds(action: Callable[[int], object], count: int) -> int:
 
 def text_stages(texts: Sequence[str]) -> dict[str, int]:
     """Microseconds of CPU a post, measured in this process once its word caches are warm, as a worker's are."""
-    cleaned = [ENGLISH.clean(text) for text in texts]
+    for text in texts:
+        ENGLISH.clean(text)
     return {
         "cleaning": _microseconds(lambda index: ENGLISH.clean(texts[index]), len(texts)),
-        "language detection": _microseconds(lambda index: identify(texts[index], cleaned[index], ENGLISH), len(texts)),
+        "language detection": _microseconds(lambda index: identify(texts[index], ENGLISH), len(texts)),
     }
 
 
