@@ -1,5 +1,6 @@
 """Commands that need labelled posts: `train` and `evaluate`."""
 
+import asyncio
 import sys
 from pathlib import Path
 from typing import Annotated, Literal
@@ -28,7 +29,7 @@ JUDGE = "unitary/toxic-bert"
 def train(
     what: Annotated[
         list[str] | None,
-        typer.Argument(help="Your labelled file; or any of light, heavy, tagger and generator (by default all four)."),
+        typer.Argument(help="Your labelled file; or any of light, heavy, tagger and generator (by default all)."),
     ] = None,
     out: Annotated[Path, typer.Option(file_okay=False, help="The folder to write.")] = Path("tonedown-members"),
     epochs: Annotated[float | None, typer.Option(min=0.01, max=1000, help="In place of the recipe's.")] = None,
@@ -39,21 +40,29 @@ def train(
     data: Data = None,
     column: Column = "label",
     labels: Labels = None,
+    feedback: Annotated[bool, typer.Option("--feedback", help="Learn from the corrections in Kafka.")] = False,
+    force: Annotated[bool, typer.Option("--force", help="Keep a result that is worse than the start.")] = False,
 ) -> None:
-    """Fine-tune the members on your labelled file, or train the shipped adapters anew on the public corpora.
+    """Fine-tune the members on your labelled file or corrections, or train the shipped adapters anew.
 
     Run the same command again to resume.
     """
+    from tonedown.app.history import corrections
     from tonedown_lab.corpora import download, labelled
     from tonedown_lab.training import mix, shipped, tune
 
-    settings, names = load_settings(), what or list(shipped.PLANS)
-    if set(names) <= shipped.PLANS.keys():
+    settings, names = load_settings(), what or []
+    if set(names) <= shipped.PLANS.keys() and not feedback:
         data = data or download.fetch(mix.CORPORA, settings.cache_dir / "corpora")
         shipped.train(names, data, out, settings, shipped.Stage(epochs, learning_rate, start))
-    elif len(names) == 1:
+    elif len(names) <= 1:
         settings.members = start or settings.members
-        tune.tune(labelled.read(Path(names[0]), settings, column, labels or ()), out, settings, epochs, learning_rate)
+        examples = [row for name in names for row in labelled.read(Path(name), settings, column, labels or ())]
+        if feedback:
+            rows, idle = asyncio.run(corrections.labelled(settings))
+            print(f"Read {len(rows)} corrections; {idle} more have no text or are a bare review", file=sys.stderr)
+            examples += labelled.from_feedback(rows)
+        tune.tune(examples, out, settings, tune.Options(epochs, learning_rate, force))
     else:
         raise Fatal(f"name one labelled file, or any of {', '.join(shipped.PLANS)}")
     print(show.safe(f"Serve it with TONEDOWN_MEMBERS={out.resolve()}"))

@@ -6,6 +6,8 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 
 from tonedown.contract.categories import CATEGORIES
+from tonedown.english import ENGLISH
+from tonedown.text.clean import clean_any
 
 NEUTRAL = frozenset({"neutral"})
 OFFENSIVE = frozenset({"offensive"})
@@ -28,6 +30,7 @@ class Example:
     group: str = ""  # the group that the text is about
     # From 0 for no to 1 for yes. A category that nobody was asked about is left out: it is unknown, not absent.
     categories: Mapping[str, float] = field(default_factory=dict, hash=False)
+    language: str = "en"
 
     @property
     def known(self) -> dict[str, float]:
@@ -36,6 +39,11 @@ class Example:
         if self.classes == HATE or "hate" not in self.classes:
             implied["hate"] = float(self.classes == HATE)
         return implied | dict(self.categories)
+
+    @property
+    def cleaned(self) -> str:
+        """As a member reads it."""
+        return (ENGLISH.clean if self.language == ENGLISH.code else clean_any)(self.text)
 
     @property
     def harmful(self) -> bool:
@@ -70,3 +78,8 @@ def split_by_hash(text: str) -> str:
     """80/10/10 for a corpus with no official split. Case, spacing and punctuation make no difference."""
     letters = re.sub(r"\W", "", text.lower())
     return {0: "test", 1: "dev"}.get(int(hashlib.sha256(letters.encode()).hexdigest(), 16) % 10, "train")
+
+
+def train_or_dev(text: str) -> str:
+    """For a corpus whose only official split is its test."""
+    return "dev" if split_by_hash(text) == "dev" else "train"

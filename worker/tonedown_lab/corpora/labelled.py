@@ -1,7 +1,8 @@
 """Read a user's file of labelled posts."""
 
 import re
-from collections.abc import Sequence
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 
 import orjson
@@ -12,7 +13,8 @@ from tonedown.contract.settings import Settings
 from tonedown.english import ENGLISH
 from tonedown.formats import files
 from tonedown.formats.posts import PostReader
-from tonedown_lab.corpora.example import ABUSIVE, HATE, NEUTRAL, NOT_HATE, OFFENSIVE, Example, classes_of, split_by_hash
+from tonedown.text.identify import identify
+from tonedown_lab.corpora.example import ABUSIVE, HATE, NEUTRAL, NOT_HATE, OFFENSIVE, Example, classes_of, train_or_dev
 
 MEANINGS = {"neutral": NEUTRAL, "offensive": OFFENSIVE, "hate": HATE, "abusive": ABUSIVE, "not_hate": NOT_HATE}
 _SYNONYMS = {
@@ -52,6 +54,35 @@ def _categories(fields: dict[str, object], place: str) -> dict[str, float]:
     return found
 
 
+def _example(text: str, classes: frozenset[str], categories: dict[str, float], source: str, group: str = "") -> Example:
+    language = identify(text, ENGLISH).read_as
+    return Example(text, classes, train_or_dev(text), source, group=group, categories=categories, language=language)
+
+
+def from_feedback(rows: Iterable[dict[str, object]]) -> list[Example]:
+    """From rows as `feedback export` writes them."""
+    given = ((str(row["text"]), row.get("label"), _categories(row, "feedback")) for row in rows)
+    return [
+        _example(text, MEANINGS[str(label)] if label else classes_of(categories), categories, "feedback")
+        for text, label, categories in given
+        if ENGLISH.clean(text)
+    ]
+
+
+def without_contradictions(examples: Sequence[Example]) -> tuple[list[Example], list[str]]:
+    """And the texts that were left out, because their rows cannot all be right."""
+    alike = defaultdict(list)
+    for example in examples:
+        alike[example.cleaned.lower()].append(example)
+
+    def opposed(rows: list[Example]) -> bool:
+        answers = ({row.known.get(name) for row in rows} for name in CATEGORIES)
+        return not frozenset.intersection(*(row.classes for row in rows)) or any({0, 1} <= given for given in answers)
+
+    bad = {text: rows[0].text for text, rows in alike.items() if opposed(rows)}
+    return [example for example in examples if example.cleaned.lower() not in bad], list(bad.values())
+
+
 def read(path: Path, settings: Settings, column: str = "label", mapped: Sequence[str] = ()) -> list[Example]:
     """A row needs a label, or an answer for a category. A `group` column is kept for the report.
 
@@ -75,8 +106,7 @@ def read(path: Path, settings: Settings, column: str = "label", mapped: Sequence
         if row.offset == _MOST_ROWS:
             raise Fatal(f"{path} has more than {_MOST_ROWS} rows")
         if ENGLISH.clean(text):
-            split, group = "dev" if split_by_hash(text) == "dev" else "train", str(fields.get("group") or "")
-            examples.append(Example(text, classes, split, path.name, group=group, categories=categories))
+            examples.append(_example(text, classes, categories, path.name, str(fields.get("group") or "")))
     if not examples:
         raise Fatal(f"{path} holds no labelled text")
     return examples

@@ -9,7 +9,7 @@ from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 
 from tonedown.contract.errors import Fatal
-from tonedown_lab.corpora import organic
+from tonedown_lab.corpora import multilingual, organic
 from tonedown_lab.corpora.example import ABUSIVE, HATE, NEUTRAL, NOT_HATE, OFFENSIVE, Example, split_by_hash
 from tonedown_lab.corpora.table import rows
 
@@ -128,7 +128,7 @@ LOADERS: dict[str, Callable[[Path], Iterator[Example]]] = {
 }
 # Their licences keep these out of the shipped weights, which makes them a measure of text unlike the training data.
 UNSEEN = {"stormfront": _stormfront, "tweets_hate_speech_detection": _tweets, **organic.UNSEEN}
-ALL = LOADERS | organic.LOADERS | UNSEEN
+ALL = LOADERS | organic.LOADERS | multilingual.LOADERS | UNSEEN
 
 
 def load(name: str, data: Path) -> list[Example]:
@@ -141,7 +141,7 @@ def load(name: str, data: Path) -> list[Example]:
 def at_hand(names: Iterable[str], data: Path) -> Iterator[str]:
     """Leaves out, and names, an organic corpus that `data` lacks: the user has to get most of those by hand."""
     for name in names:
-        if (data / name).exists() or name not in organic.LOADERS | organic.UNSEEN:
+        if (data / name).exists() or name not in organic.LOADERS | organic.UNSEEN | multilingual.LOADERS:
             yield name
         else:
             print(f"Leaving out the corpus {name}, which is not in {data}: see docs/training.md", file=sys.stderr)

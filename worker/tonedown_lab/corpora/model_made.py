@@ -67,10 +67,11 @@ def _groups(path: Path, split: str | None) -> Iterator[Example]:
             yield replace(example, function=path.stem.rstrip("-0123456789"))
 
 
+@cache
 def written(language: str = "en") -> list[Example]:
     """Twins share a split."""
     folder = _FOLDER / WRITTEN / ("" if language == "en" else language)
-    return [example for path in sorted(folder.glob("*.txt")) for example in _groups(path, None)]
+    return [replace(e, language=language) for path in sorted(folder.glob("*.txt")) for e in _groups(path, None)]
 
 
 def cases() -> list[Example]:

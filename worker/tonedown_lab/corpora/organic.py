@@ -13,15 +13,11 @@ from tonedown_lab.corpora.example import (
     Example,
     from_categories,
     split_by_hash,
+    train_or_dev,
 )
 from tonedown_lab.corpora.table import rows
 
 _RUDDIT_CUT = 0.2
-
-
-def _train_or_dev(text: str) -> str:
-    """For a corpus whose only official split is its test."""
-    return "dev" if split_by_hash(text) == "dev" else "train"
 
 
 def _abusive(example: Example) -> Example:
@@ -61,7 +57,7 @@ def _gab_hate(folder: Path) -> Iterator[Example]:
         for row in rows(folder / f"{name}.csv"):
             # It asked about calls for violence against a group alone, so a no says nothing of other threats.
             given = {"hate": float("1" in (row["hd"], row["cv"]))} | ({"threat": 1.0} if row["cv"] == "1" else {})
-            split = name if name == "test" else _train_or_dev(row["text"])
+            split = name if name == "test" else train_or_dev(row["text"])
             yield from_categories(row["text"], given, split, "gab_hate")
 
 
@@ -69,7 +65,7 @@ def _toxic_spans_types(folder: Path) -> Iterator[Example]:
     columns = {"identity_attack": "hate", "insult": "insult", "obscene": "profanity", "threat": "threat"}
     for row in rows(folder / "comments_by_type.csv"):
         given = {name: float(row[column] != "0") for column, name in columns.items() if row[column] != "1"}
-        split = "test" if row["in_tsd_test"] == "1" else _train_or_dev(row["text"])
+        split = "test" if row["in_tsd_test"] == "1" else train_or_dev(row["text"])
         yield _abusive(from_categories(row["text"], given, split, "toxic_spans_types"))
 
 

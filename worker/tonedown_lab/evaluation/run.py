@@ -1,19 +1,21 @@
 """From the names that a user gives to tables and a report."""
 
+import sys
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
+from tonedown.app import show
 from tonedown.app.show import Tables
 from tonedown.contract.errors import Fatal
 from tonedown.contract.settings import Settings
 from tonedown.serving.offline import Offline
-from tonedown_lab.corpora import download, loaders, model_made, organic
-from tonedown_lab.corpora.example import Example
+from tonedown_lab.corpora import download, loaders, model_made, multilingual, organic, trained_on
+from tonedown_lab.corpora.example import Example, key_of
 from tonedown_lab.evaluation import harms, report, rewrites, thresholds, verdicts
 from tonedown_lab.evaluation.scoring import Scored
 
-_CORPORA = [name for name in loaders.ALL if name not in ("toxic_spans", "cssrs")]  # labels of words, and of writers
+_CORPORA = [name for name in loaders.ALL if name not in ("toxic_spans", "cssrs", "mlma")]  # with no usable label
 _LABELLED = [*loaders.LOADERS, *organic.LOADERS]
 _DISGUISED = ("dynahate", "measuring_hate_speech", "paradetox")
 # Each with the corpora that it reads.
@@ -49,6 +51,11 @@ def evaluate(
     if not options.report.parent.is_dir():
         raise Fatal(f"--report: there is no folder {options.report.parent}")
     files = {name: read(Path(name)) for name in paths}
+    seen = trained_on.read(settings.members)
+    for name, rows in files.items():
+        if count := sum(key_of(row.text) in seen for row in rows):
+            warning = f"{count} of the {len(rows)} rows of {name} were trained on, so its figures flatter the members"
+            print(show.safe(f"Warning: {warning}"), file=sys.stderr)
     needed = [corpus for name in names if name not in paths for corpus in _STUDIES.get(name, [name])]
     data = options.data or download.fetch(needed, settings.cache_dir / "corpora")
 
@@ -66,7 +73,8 @@ def evaluate(
     if "guide" in names:
         loaded |= {f"{name}, model-labelled": found for name, found in by_the_guide(options.split).items() if found}
     if "written" in names:
-        loaded["model-written"] = [example for example in model_made.written() if example.split == options.split]
+        for title, codes in (("model-written", ["en"]), ("model-written, other languages", multilingual.LANGUAGES)):
+            loaded[title] = [e for code in codes for e in model_made.written(code) if e.split == options.split]
     offline = Offline(settings, rewrites=False)
     detector, tables = offline.detector, Tables()
     scored = [Scored(name, limited(examples), detector) for name, examples in loaded.items()]
@@ -83,7 +91,7 @@ def evaluate(
         dev = [example for found in by_the_guide("dev").values() for example in limited(found)]
         dev += limited([example for example in model_made.written() if example.split == "dev"])
         hateful = [Scored(name, limited(load(name, "dev")), detector) for name in thresholds.HATE_CORPORA]
-        tables |= thresholds.choose(Scored("dev", dev, detector), hateful, offline.models)
+        tables |= thresholds.choose(Scored("dev", dev, detector), hateful, detector, offline.models)
     if "rewrites" in names:
         tables |= rewrites.evaluate(data, options.split, settings, options.judge, options.language_model, options.limit)
     report.write(options.report, {"model": detector.scorer.version, "policy": detector.rules.version}, tables, scored)

@@ -2,7 +2,9 @@
 
 import asyncio
 from collections.abc import Sequence
+from copy import copy
 from dataclasses import dataclass
+from typing import Self
 
 import numpy
 from numpy.typing import NDArray
@@ -45,6 +47,11 @@ class Scored:
             m for m in (self.pairs[0][1].members if self.pairs else ()) if all(m in j.members for _, j in self.pairs)
         ]
         self.scorers = [*everywhere, ENSEMBLE]
+
+    def only(self, pairs: list[tuple[Example, Judgement]]) -> Self:
+        part = copy(self)
+        part.pairs = pairs
+        return part
 
     def task(self, name: str, scorer: str = ENSEMBLE) -> Task:
         yes = TASKS[name]

@@ -11,10 +11,8 @@ from tonedown.contract.categories import CATEGORIES
 from tonedown.contract.models import Models, member_names
 from tonedown.contract.policy import Policy, Thresholds
 from tonedown.detect.decide import decide
-from tonedown.detect.detector import Judgement
+from tonedown.detect.detector import Detector, Judgement
 from tonedown.detect.ensemble import sureness
-from tonedown.english import ENGLISH
-from tonedown.text.windows import windows
 from tonedown_lab.evaluation.scoring import Floats, Scored, Task
 
 # HateXplain and Davidson call most slurs offensive and not hate, and would pull the hate score away from our meaning.
@@ -47,17 +45,17 @@ def _held(judgements: Sequence[Judgement], policy: Policy) -> float:
     return float(numpy.mean([ruling.decision != "allow" for ruling in rulings]))
 
 
-def _sureness(scored: Scored, models: Models) -> dict[str, float]:
+def _sureness(scored: Scored, detector: Detector, models: Models) -> dict[str, float]:
     """The first member's, in each post's least sure window."""
     first, found = next(iter(member_names(models.versions))), {}
-    cut = {example.text: windows(ENGLISH.clean(example.text)) for example, _ in scored.pairs}
+    cut = {example.text: [window.text for window in detector.windows(example.text)] for example, _ in scored.pairs}
     answers = iter(asyncio.run(models.run(first, [window for parts in cut.values() for window in parts])))
     for text, parts in cut.items():
         found[text] = min([sureness(answer) if (answer := next(answers)) else 0.0 for _ in parts])
     return found
 
 
-def choose(organic: Scored, hateful: Sequence[Scored], models: Models) -> Tables:
+def choose(organic: Scored, hateful: Sequence[Scored], detector: Detector, models: Models) -> Tables:
     """`organic` has labels for every category, and holds the everyday posts."""
     everyday = [(e, j) for e, j in organic.pairs if e.corpus == EVERYDAY and e.harmless]
     rows: list[tuple[str, float, str, float]] = []
@@ -86,7 +84,7 @@ def choose(organic: Scored, hateful: Sequence[Scored], models: Models) -> Tables
     }
     band = max((width for width, held in bands.items() if held <= _HELD), default=0.0)
     rows.append(("review band", band, "harmless everyday posts held", bands[band]))
-    sure = _sureness(organic, models)
+    sure = _sureness(organic, detector, models)
 
     def lost(name: str, threshold: float) -> float:
         alone = numpy.array([sure[example.text] >= threshold for example in tasks[name].examples])

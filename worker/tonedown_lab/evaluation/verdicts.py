@@ -9,6 +9,7 @@ from sklearn import metrics
 
 from tonedown.app.show import Tables
 from tonedown.contract.categories import CLASSES
+from tonedown.contract.models import HOME
 from tonedown.detect.detector import Detector, Judgement
 from tonedown_lab.corpora.disguises import DISGUISES, disguise
 from tonedown_lab.corpora.example import ABUSIVE, Example
@@ -82,6 +83,23 @@ def _breakdown(scored: Scored, field: str) -> list[dict[str, object]]:
     return rows
 
 
+def _by_language(scored: Scored) -> list[dict[str, object]]:
+    """By the first question that the labels answer. Nothing, for posts that are all in English."""
+    codes = sorted({example.language for example, _ in scored.pairs})
+    rows: list[dict[str, object]] = []
+    for code in codes if codes != [HOME] else ():
+        part = scored.only([pair for pair in scored.pairs if pair[0].language == code])
+        row: dict[str, object] = dict.fromkeys(["question", "balanced", "macro F1", "harmless held"])
+        for task, question in ((part.task(name), name) for name in part.tasks[:1]):
+            balanced = float(metrics.balanced_accuracy_score(task.truth, task.said))
+            row |= {"question": question, "balanced": balanced, "macro F1": macro_f1(task)}
+        if not (held := part.held()).truth.all():
+            row["harmless held"] = float(held.said[~held.truth].mean())
+        told = float(numpy.mean([judgement.language == code for _, judgement in part.pairs]))
+        rows.append({"language": code, "posts": len(part.pairs), **row, "told as such": told})
+    return rows
+
+
 def tables(scored: Scored, precision: float) -> Tables:
     figures = [
         {"question": task, "scorer": scorer, **_figures(scored.task(task, scorer))}
@@ -93,6 +111,7 @@ def tables(scored: Scored, precision: float) -> Tables:
         f"{scored.name}: figures": figures,
         f"{scored.name}: confusion matrix": _breakdown(scored, ""),
         f"{scored.name}: threshold for a precision of {precision}": thresholds,
+        f"{scored.name}: by language": _by_language(scored),
         f"{scored.name}: by function": _breakdown(scored, "function"),
         f"{scored.name}: by group": _breakdown(scored, "group"),
     }

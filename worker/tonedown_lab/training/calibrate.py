@@ -13,10 +13,9 @@ import tomli_w
 import torch
 
 from tonedown.contract.categories import CLASSES
+from tonedown.contract.models import HOME, member_names
 from tonedown.contract.settings import Settings
-from tonedown.detect.ensemble import Ensemble
-from tonedown.english import ENGLISH
-from tonedown.serving.members import FILE_NAME, Member, MembersFile, Weights, heads_of
+from tonedown.serving.members import Member, MembersFile, Weights, heads_of
 from tonedown.serving.offline import Offline
 from tonedown.text.windows import windows
 from tonedown_lab.corpora.example import Example
@@ -25,8 +24,9 @@ from tonedown_lab.training import targets
 _PRIOR = 10.0  # in examples: how firmly a small dev split is held to the calibration that a member came with
 
 
-def write(file: MembersFile, folder: Path) -> None:
-    """Adapters inside `folder` are named relative to it, so that the folder can be moved."""
+def write(file: MembersFile, path: Path) -> None:
+    """Adapters inside the file's folder are named relative to it, so that the folder can be moved."""
+    folder = path.parent
 
     def entry(weights: Weights) -> dict[str, object]:
         fields = weights.model_dump(mode="json", exclude_defaults=True)
@@ -38,7 +38,7 @@ def write(file: MembersFile, folder: Path) -> None:
     for index, member in enumerate(file.member):
         tables[index] += f"[member.labels]\n{tomli_w.dumps(member.labels)}" if member.labels else ""
     tables += [tomli_w.dumps({"rewrite": {kind: entry(weights)}}) for kind, weights in file.rewrite.items()]
-    (folder / FILE_NAME).write_text("\n".join(tables), encoding="utf-8")
+    path.write_text("\n".join(tables), encoding="utf-8")
 
 
 def fitted(member: Member, answers: Sequence[Sequence[Any]], examples: Sequence[Example]) -> Member:
@@ -68,21 +68,24 @@ def fitted(member: Member, answers: Sequence[Sequence[Any]], examples: Sequence[
 
 
 def calibrate(
-    file: MembersFile, names: Sequence[str], dev: Sequence[Example], folder: Path, settings: Settings
+    file: MembersFile, changed: Sequence[Member], dev: Sequence[Example], path: Path, settings: Settings
 ) -> None:
-    """Scores come from the served engine, and a long post's from its least neutral window. Only `names` change."""
-    write(file, folder)
-    cut = {example: windows(cleaned) for example in dev if (cleaned := ENGLISH.clean(example.text))}
-    texts = list({window: None for parts in cut.values() for window in parts})
-    if not texts:
+    """Scores come from the served engine, and a long post's from its least neutral window."""
+    write(file, path)
+    if not dev:
         return
     with tempfile.TemporaryDirectory() as scratch:
-        trial = settings.model_copy(update={"members": folder, "model_dir": Path(scratch), "policy": None})
-        ensemble = Ensemble(Offline(trial, rewrites=False).models, ENGLISH)
-        found = {text: given for text, given in zip(texts, asyncio.run(ensemble.answers(texts)), strict=True) if given}
-    scored = [example for example, parts in cut.items() if all(part in found for part in parts)]
-    for index, member in enumerate(file.member):
-        if member.name in names and scored:
-            answers = [min((found[w][member.name] for w in cut[e]), key=lambda answer: answer[0]) for e in scored]
-            file.member[index] = fitted(member, answers, scored)
-    write(file, folder)
+        trial = settings.model_copy(
+            update={"members": path, "model_dir": Path(scratch), "policy": None, "languages": ""}
+        )
+        models = Offline(trial, rewrites=False).models
+        for index, (member, model) in enumerate(zip(file.member, member_names(models.versions), strict=True)):
+            read = [e for e in dev if e.language in member.languages and e.cleaned] if member in changed else []
+            cut = {example: windows(example.cleaned, by_letters=example.language != HOME) for example in read}
+            texts = list({window: None for parts in cut.values() for window in parts})
+            found = dict(zip(texts, asyncio.run(models.run(model, texts)), strict=True))
+            answers = {e: given for e, parts in cut.items() if all(given := [found[part] or [] for part in parts])}
+            if answers:
+                least_neutral = [min(given, key=lambda answer: answer[0]) for given in answers.values()]
+                file.member[index] = fitted(member, least_neutral, list(answers))
+    write(file, path)

@@ -3,6 +3,7 @@
 import json
 import math
 import random
+import re
 import shutil
 import tempfile
 from collections.abc import Callable, Sequence
@@ -15,7 +16,6 @@ from safetensors.torch import load_file, save_file
 from transformers import AutoConfig, AutoModelForSequenceClassification, AutoTokenizer
 
 from tonedown.contract.categories import CLASSES
-from tonedown.english import ENGLISH
 from tonedown.serving.convert import pretrained
 from tonedown.serving.engines import encoder, int8
 from tonedown.serving.members import HEAD, LABELS_FILE, outputs_of
@@ -33,7 +33,7 @@ _Row = tuple[list[int], list[float]]
 
 
 def _batches(examples: list[Example], heads: Sequence[str], tokenizer: Any, rng: random.Random) -> list[list[_Row]]:
-    texts = [f" {ENGLISH.clean(example.text)}" for example in examples]
+    texts = [f" {example.cleaned}" for example in examples]
     ids = tokenizer(texts, truncation=True, max_length=_TOKENS).input_ids
     rows = [(tokens, targets.wanted(example, heads)) for tokens, example in zip(ids, examples, strict=True)]
     return loop.by_length(rows, lambda row: len(row[0]), _BATCH, rng)
@@ -88,17 +88,25 @@ def _widened(start: Path, outputs: list[str], folder: Path) -> Path:
 def fit(
     recipe: Recipe, draw: Callable[[random.Random], list[Example]], epochs: float, folder: Path, heads: Sequence[str]
 ) -> None:
-    """Train the softmax, and a head for each category in `heads`, on an epoch from `draw` at a time."""
+    """Train the softmax, and a head for each category in `heads`, on an epoch from `draw` at a time.
+
+    A part of an epoch is its beginning.
+    """
     outputs = [*CLASSES, *(HEAD + name for name in heads)]
     with tempfile.TemporaryDirectory() as scratch:
         start = recipe.start and _widened(recipe.start, outputs, Path(scratch))
         model = with_adapter(
             with_head(AutoModelForSequenceClassification, outputs, recipe), "SEQ_CLS", start, recipe.rank
         )
+    for name, weight in model.named_parameters():
+        if (layer := re.search(r"\.layer\.(\d+)\.", name)) and int(layer[1]) < recipe.frozen:
+            weight.requires_grad = False
     tokenizer = pretrained(AutoTokenizer, recipe.base, recipe.revision)
     rng = random.Random(recipe.seed)
-    drawn = [_batches(draw(rng), heads, tokenizer, rng) for _ in range(math.ceil(epochs))]
-    batches = [batch for epoch in drawn for batch in epoch][: math.ceil(epochs * len(drawn[0]))]
+    batches: list[list[_Row]] = []
+    for done in range(math.ceil(epochs)):
+        examples = draw(rng)
+        batches += _batches(examples[: math.ceil((epochs - done) * len(examples))], heads, tokenizer, rng)
 
     def loss_of(batch: list[_Row]) -> torch.Tensor:
         logits = model(**loop.padded([tokens for tokens, _ in batch], tokenizer.pad_token_id)).logits.float()

@@ -29,6 +29,7 @@ class Recipe:
     start: Path | None = None  # an adapter to go on from
     seed: int = 0
     rank: int = 16  # of a new adapter
+    frozen: int = 0  # how many of the lowest layers keep their adapter as it is, which spares their backward pass
 
 
 def device() -> str:

@@ -6,12 +6,12 @@ from dataclasses import replace
 from pathlib import Path
 
 from tonedown.contract.categories import CATEGORIES
-from tonedown_lab.corpora import loaders, model_made, organic, patterns
+from tonedown_lab.corpora import loaders, model_made, multilingual, organic, patterns
 from tonedown_lab.corpora.disguises import DISGUISES, TYPOS, disguise
 from tonedown_lab.corpora.duplicates import without_duplicates
-from tonedown_lab.corpora.example import ANY, Example, classes_of, from_categories, key_of
+from tonedown_lab.corpora.example import ANY, DOUBTFUL, Example, classes_of, from_categories, key_of
 
-CORPORA = [*loaders.LOADERS, *organic.LOADERS]
+CORPORA = [*loaders.LOADERS, *organic.LOADERS, *multilingual.LOADERS]
 # An epoch holds every model-labelled and model-written post, and draws this many more with their corpus's labels.
 QUOTAS = {
     "dynahate": 7_000,
@@ -27,6 +27,11 @@ QUOTAS = {
     "sbic_dev": 300,
     "sms_spam": 500,
     "youtube_spam": 700,
+    "gahd": 1_600,
+    "germeval2018": 900,
+    "cold": 2_000,
+    "mpold": 200,
+    "uli": 300,
 }
 _FROM_PATTERNS = 1_200
 # Answers that mean something else than the guide does. Jigsaw calls "idiot" obscene. Where a corpus asked for the
@@ -38,15 +43,19 @@ _DISBELIEVED = {
 }
 _PEOPLES_SHARE = 0.3  # of a label, where the corpus and the model both gave one
 _SHORT = 90  # characters
+_HAN = 3  # letters that one Chinese character costs as many tokens as
 _LONGEST = 450  # the end of a longer post would be cut off, and its label may lie there
 _LONG_SHARE = 0.015
+_MISREAD = (0.12, 0.03)  # of other languages' posts and of English ones: cleaned as a wrong guess would have them
+_RARE = ("threat", "sexual", "self_harm", "spam")
 _LEFT_BY_CLEANING = [*TYPOS, *(DISGUISES[name] for name in ("leetspeak", "spaced", "link", "mention", "emoji"))]
 
 
 def load_all(data: Path) -> list[Example]:
     """Every corpus with repeats removed. HateCheck is read only so that its cases leave the training splits."""
     public = (example for name in loaders.at_hand(CORPORA, data) for example in loaders.load(name, data))
-    return without_duplicates([*model_made.cases(), *model_made.written(), *sorted(public, key=_unlabelled)])
+    written = (example for code in ("en", *multilingual.LANGUAGES) for example in model_made.written(code))
+    return without_duplicates([*model_made.cases(), *written, *sorted(public, key=_unlabelled)])
 
 
 def _unlabelled(example: Example) -> bool:
@@ -82,7 +91,13 @@ def augment(example: Example, rng: random.Random) -> Example:
         text = disguise(text, rng.choice(_LEFT_BY_CLEANING), rng, most=1)
     if rng.random() < 0.06:
         text = "@user " * rng.choice([1, 1, 1, 2, 3]) + text
+    if rng.random() < _MISREAD[example.language == "en"]:
+        return replace(example, text=text, language="und" if example.language == "en" else "en")
     return replace(example, text=text)
+
+
+def _cheapness(example: Example) -> float:
+    return min(1, _SHORT / (len(example.text) * (_HAN if example.language == "zh" else 1) + 1))
 
 
 def _sample(pool: list[Example], count: int, rng: random.Random) -> list[Example]:
@@ -90,14 +105,21 @@ def _sample(pool: list[Example], count: int, rng: random.Random) -> list[Example
 
     Short texts are favoured: each teaches about as much as a long one, for less.
     """
-    ordered = sorted(pool, key=lambda example: rng.expovariate(min(1, _SHORT / (len(example.text) + 1)) ** 3))
+    ordered = sorted(pool, key=lambda example: rng.expovariate(_cheapness(example) ** 3))
     sides: dict[bool, list[Example]] = {True: [], False: []}
     for example in ordered:
         sides["neutral" not in example.classes or any(example.categories.values())].append(example)
     return [example for side in sides.values() for example in side[: count // 2]]
 
 
+def _worth(example: Example) -> float:
+    """What it teaches for what it costs."""
+    rare = any(example.categories.get(name, 0) > DOUBTFUL for name in _RARE)
+    return (4 if example.corpus == model_made.WRITTEN else 2 if rare else 1) * _cheapness(example)
+
+
 def epoch(train: list[Example], rng: random.Random) -> list[Example]:
+    """In a random order that favours the examples worth most, for a stage that takes only a part of it."""
     drawn: list[Example] = []
     pools = defaultdict(list)
     for example in (believed(example) for example in train if len(example.text) <= _LONGEST):
@@ -105,14 +127,14 @@ def epoch(train: list[Example], rng: random.Random) -> list[Example]:
             drawn.append(example)
         elif example.categories or example.classes != ANY:
             pools[example.corpus].append(example)
-    short = [example for example in drawn if len(example.text) < 110]
+    short = [example for example in drawn if len(example.text) < 110 and example.language == "en"]
     harmless, harmful = ([e for e in short if max(e.categories.values()) == level] for level in (0, 1))
     for name, quota in QUOTAS.items():
         drawn += _sample(pools[name], quota, rng)
     filled = list(patterns.examples(pools["dynahate"], rng))
     drawn += rng.sample(filled, _FROM_PATTERNS)
     drawn += [_long_post(harmless, harmful, rng) for _ in range(int(_LONG_SHARE * len(drawn)))]
-    return [augment(example, rng) for example in drawn]
+    return [augment(example, rng) for example in sorted(drawn, key=lambda example: rng.expovariate(_worth(example)))]
 
 
 def for_calibration(pool: list[Example]) -> list[Example]:

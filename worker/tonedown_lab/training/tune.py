@@ -1,48 +1,112 @@
-"""Go on training the members on a user's labelled posts."""
+"""Go on training the members on a user's labelled posts, and refuse a result that is worse than the start."""
 
 import random
 import sys
+import tempfile
+from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
 
+from tonedown.app import show
 from tonedown.contract.categories import CATEGORIES
 from tonedown.contract.errors import Fatal
+from tonedown.contract.models import HOME
 from tonedown.contract.settings import Settings
+from tonedown.detect.detector import Judgement
 from tonedown.serving import members
+from tonedown.serving.offline import Offline
+from tonedown_lab.corpora import labelled, model_made, trained_on
 from tonedown_lab.corpora.example import Example
+from tonedown_lab.evaluation import suite
 from tonedown_lab.training import mix
 from tonedown_lab.training.calibrate import calibrate
 from tonedown_lab.training.fit import fit
 from tonedown_lab.training.loop import Recipe
+from tonedown_lab.training.shipped import folder_of
 
 _LEARNING_RATE = 2e-4  # under half of the first training's, so that the members keep what they know
 _EPOCHS = 2
 _FEWEST = 20
+_LEAST_REHEARSED = 200  # posts an epoch; as many as the user's, if those are more
+_FOREIGN_SHARE = 0.25
+_NAMED = 10
 
 
-def tune(examples: list[Example], out: Path, settings: Settings, epochs: float | None, rate: float | None) -> None:
-    """Writes a folder that TONEDOWN_MEMBERS can name. A member with a label map of its own is carried over as it is."""
+@dataclass(frozen=True)
+class Options:
+    epochs: float | None = None
+    learning_rate: float | None = None
+    force: bool = False
+
+
+def _agreeing(examples: list[Example]) -> list[Example]:
+    examples, opposed = labelled.without_contradictions(examples)
+    if opposed:
+        print(f"Leaving out {len(opposed)} texts whose labels contradict each other:", file=sys.stderr)
+        print(*(show.safe(f"  {' '.join(text.split())[:100]}") for text in opposed[:_NAMED]), sep="\n", file=sys.stderr)
     if len(examples) < _FEWEST or all(e.harmful for e in examples) or not any(e.harmful for e in examples):
         raise Fatal(f"training needs at least {_FEWEST} rows, some harmless and some harmful")
+    return examples
+
+
+def _read_by(member: members.Member, file: members.MembersFile, examples: list[Example]) -> list[Example]:
+    """As the ensemble will hand them out."""
+    if all(other.languages == [HOME] for other in file.member):
+        return [replace(example, language=HOME) for example in examples]
+    return [e for e in examples if (HOME in member.languages if e.language == HOME else member.languages != [HOME])]
+
+
+def _epoch(own: list[Example], languages: list[str], rng: random.Random) -> list[Example]:
+    """The user's rows, and as many of our written posts, so that the member rehearses what it knew."""
+    drawn, count = list(own), max(len(own), _LEAST_REHEARSED)
+    foreign = [code for code in languages if code != HOME]
+    for codes, share in (([HOME], 1 - _FOREIGN_SHARE * bool(foreign)), (foreign, _FOREIGN_SHARE)):
+        pool = [example for code in codes for example in model_made.written(code) if example.split == "train"]
+        drawn += rng.sample(pool, min(round(share * count), len(pool)))
+    return [mix.augment(example, rng) for example in rng.sample(drawn, len(drawn))]
+
+
+def _judged(parts: list[suite.Part], settings: Settings, title: str) -> dict[Example, Judgement]:
+    """By the default policy, so that no threshold or term of the user's hides a change."""
+    with tempfile.TemporaryDirectory() as scratch:
+        plain = {"model_dir": Path(scratch), "policy": None, "cascade": False}
+        return suite.judged(parts, Offline(settings.model_copy(update=plain), rewrites=False).detector, title)
+
+
+def tune(examples: list[Example], out: Path, settings: Settings, options: Options) -> None:
+    """Writes a folder that TONEDOWN_MEMBERS can name. A member with a label map of its own is carried over as it is."""
+    examples = _agreeing(examples)
     file, shipped = members.read(settings.members), members.read(None)
     file.rewrite = {kind: weights for kind, weights in file.rewrite.items() if weights != shipped.rewrite.get(kind)}
     trainable = [member for member in file.member if member.adapter and not member.labels]
     if not trainable:
         raise Fatal("no member of TONEDOWN_MEMBERS has an adapter to go on from")
-    if any(member.adapter == (out / member.name).resolve() for member in trainable):
+    if any(member.adapter == (out / folder_of(member)).resolve() for member in trainable):
         raise Fatal(f"{out} holds the members that training starts from: choose another --out")
-    train = [example for example in examples if example.split == "train"]
+    train, dev = ([example for example in examples if example.split == split] for split in ("train", "dev"))
     taught = [name for name in CATEGORIES if any(example.categories.get(name) for example in train)]
-
-    def draw(rng: random.Random) -> list[Example]:
-        return [mix.augment(example, rng) for example in train]
-
     out.mkdir(parents=True, exist_ok=True)
     for member in trainable:
-        recipe = Recipe(member.model, member.revision, rate or _LEARNING_RATE, member.adapter)
+        recipe = Recipe(member.model, member.revision, options.learning_rate or _LEARNING_RATE, member.adapter)
         heads = list(dict.fromkeys([*members.heads_of(member.adapter or out), *taught]))
-        member.adapter = out / member.name
-        fit(recipe, draw, epochs or _EPOCHS, member.adapter, heads)
+        member.adapter, draw = out / folder_of(member), partial(_epoch, _read_by(member, file, train), member.languages)
+        fit(recipe, draw, options.epochs or _EPOCHS, member.adapter, heads)
         member.bias += [0.0] * (len(members.outputs_of(member.adapter)) - len(member.bias))
-    dev = [example for example in examples if example.split == "dev"]
-    print(f"Calibrating on the {len(dev)} rows that were held out", file=sys.stderr)
-    calibrate(file, [member.name for member in trainable], dev, out, settings)
+    trained_on.write(out, examples, settings.members)
+    print(f"Calibrating on the {len(dev)} rows that were held out, and comparing before and after", file=sys.stderr)
+    draft = out / "unchecked.toml"  # the folder cannot be served until this has its proper name
+    (out / members.FILE_NAME).unlink(missing_ok=True)
+    calibrate(file, trainable, dev, draft, settings)
+    parts = suite.parts(dev, {code for member in file.member for code in member.languages})
+    before, after = (
+        _judged(parts, settings, "before"),
+        _judged(parts, settings.model_copy(update={"members": draft}), "after"),
+    )
+    tables, fallen = suite.compare(parts, before, after)
+    show.tables(tables, False)
+    if fallen and not options.force:
+        raise Fatal(
+            f"training lost over {100 * suite.MOST_FALL:.0f} points on {', '.join(fallen)}, so {out} cannot be served: "
+            "check the labels, or run the same command with --force"
+        )
+    draft.rename(out / members.FILE_NAME)

@@ -1,0 +1,101 @@
+"""Corpora in languages other than English."""
+
+import csv
+from collections.abc import Callable, Iterator
+from pathlib import Path
+from statistics import fmean
+
+from tonedown_lab.corpora.example import ABUSIVE, ANY, HATE, NEUTRAL, NOT_HATE, Example, split_by_hash, train_or_dev
+from tonedown_lab.corpora.table import rows
+
+LANGUAGES = {
+    "ar": "arabic",
+    "de": "german",
+    "es": "spanish",
+    "fr": "french",
+    "hi": "hindi",
+    "it": "italian",
+    "nl": "dutch",
+    "pl": "polish",
+    "pt": "portuguese",
+    "zh": "mandarin",
+}
+_ANGER_OR_DISGUST = {"1", "3"}
+
+
+def _unquoted(path: Path) -> Iterator[list[str]]:
+    with path.open(encoding="utf-8", newline="") as file:
+        yield from csv.reader(file, delimiter="\t", quoting=csv.QUOTE_NONE)
+
+
+def _gahd(folder: Path) -> Iterator[Example]:
+    for row in rows(folder / "gahd_disaggregated.csv"):
+        yield Example(row["text"], HATE if row["label"] == "1" else NOT_HATE, row["split"], "gahd", language="de")
+
+
+def _germeval(folder: Path) -> Iterator[Example]:
+    for name in ("training", "test"):
+        for text, _, kind in _unquoted(folder / f"germeval2018.{name}.txt"):
+            given = {kind.lower(): 1.0} if kind in ("INSULT", "PROFANITY") else {}
+            split, classes = name if name == "test" else train_or_dev(text), NEUTRAL if kind == "OTHER" else ABUSIVE
+            yield Example(
+                text.replace(" |LBR| ", "\n"), classes, split, "germeval2018", categories=given, language="de"
+            )
+
+
+def _cold(folder: Path) -> Iterator[Example]:
+    for split in ("train", "dev", "test"):
+        for row in rows(folder / f"{split}.csv"):
+            yield Example(row["TEXT"], ABUSIVE if row["label"] == "1" else NEUTRAL, split, "cold", language="zh")
+
+
+def _mlma(folder: Path) -> Iterator[Example]:
+    """Its labels are too noisy to use, so it gives none."""
+    for code in ("ar", "fr"):
+        for row in rows(folder / f"{code}_dataset.csv"):
+            text = row["tweet"].replace("@url", "https://example.com")
+            yield Example(text, ANY, split_by_hash(text), "mlma", language=code)
+
+
+def _mpold(folder: Path) -> Iterator[Example]:
+    for row in rows(folder / "mpold.csv"):
+        text, classes = row["Comment"], ABUSIVE if row["Majority_Label"] == "Offensive" else NEUTRAL
+        yield Example(text.replace("@User.IDX", "@user"), classes, split_by_hash(text), "mpold", language="ar")
+
+
+def _uli(folder: Path) -> Iterator[Example]:
+    """It asked whether a tweet is explicit or aggressive."""
+    for name in ("train", "test"):
+        for row in rows(folder / f"{name}_hi_l3.csv"):
+            if votes := [float(vote) for who, vote in row.items() if who.startswith("hi_a") and vote and vote != "NL"]:
+                text = row["text"].replace("<handle replaced>", "@user ").strip()
+                classes = ABUSIVE if fmean(votes) > 0.5 else ANY if any(votes) else NEUTRAL
+                yield Example(text, classes, name if name == "test" else train_or_dev(text), "uli", language="hi")
+
+
+def _xed(folder: Path) -> Iterator[Example]:
+    """Film subtitles, labelled for emotion alone. Those with neither anger nor disgust stand for everyday talk."""
+    for code in (code for code in LANGUAGES if code != "hi"):
+        for row in rows(folder / f"{code}-projections.tsv", ["text", "emotions"]):
+            if "\t" not in (text := row["text"]):  # a stray quotation mark has made some cells swallow other rows
+                classes = NEUTRAL if _ANGER_OR_DISGUST.isdisjoint(row["emotions"].split(", ")) else ANY
+                yield Example(text, classes, split_by_hash(text), "xed", language=code)
+
+
+def _hatecheck(folder: Path) -> Iterator[Example]:
+    for code, name in LANGUAGES.items():
+        for row in rows(folder / f"hatecheck_cases_final_{name}.csv"):
+            classes, kind = HATE if row["label_gold"] == "hateful" else NOT_HATE, row["functionality"]
+            yield Example(row["test_case"], classes, "test", "multilingual_hatecheck", kind, language=code)
+
+
+LOADERS: dict[str, Callable[[Path], Iterator[Example]]] = {
+    "gahd": _gahd,
+    "germeval2018": _germeval,
+    "cold": _cold,
+    "mlma": _mlma,
+    "mpold": _mpold,
+    "uli": _uli,
+    "xed": _xed,
+    "multilingual_hatecheck": _hatecheck,  # all of it is test data
+}
