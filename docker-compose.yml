@@ -10,6 +10,10 @@ x-worker-image: &worker-image
     TONEDOWN_TRITON_URL: triton:8001
     TONEDOWN_REDIS_URL: redis://redis:6379/0
     TONEDOWN_STRATEGIES: ${TONEDOWN_STRATEGIES:-}
+    TONEDOWN_LANGUAGES: ${TONEDOWN_LANGUAGES:-}
+    TONEDOWN_LLM_URL: ${TONEDOWN_LLM_URL:-}
+    TONEDOWN_LLM_MODEL: ${TONEDOWN_LLM_MODEL:-}
+    TONEDOWN_LLM_API_KEY: ${TONEDOWN_LLM_API_KEY:-}
 
 x-agent: &agent
   <<: *worker-image
@@ -27,7 +31,7 @@ x-agent: &agent
 x-triton-image: &triton-image
   build: { context: ., dockerfile: deploy/triton.Dockerfile, target: server }
   volumes: ["models:/models"]
-  environment: [TONEDOWN_MEMBERS, TONEDOWN_PRECISION, TONEDOWN_STRATEGIES, TONEDOWN_PIVOT, HF_TOKEN, HF_ENDPOINT, HTTPS_PROXY, NO_PROXY]
+  environment: [TONEDOWN_MEMBERS, TONEDOWN_LANGUAGES, TONEDOWN_PRECISION, TONEDOWN_STRATEGIES, TONEDOWN_PIVOT, HF_TOKEN, HF_ENDPOINT, HTTPS_PROXY, NO_PROXY]
 
 services:
   kafka:
@@ -71,7 +75,7 @@ services:
     <<: *triton-image
     command: [tonedown, models, build]
 
-  triton:
+  triton: # needs about 6 GB of memory, or 5 GB with TONEDOWN_LANGUAGES=en
     <<: *triton-image
     restart: unless-stopped
     command: [tritonserver, --model-repository=/models, --disable-auto-complete-config, --exit-timeout-secs=5]

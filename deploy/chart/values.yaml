@@ -59,7 +59,8 @@ triton:
   models: download
   claim: ""
   resources:
-    requests: { cpu: "4", memory: 4Gi } # the engines run a thread for each core requested
+    # With TONEDOWN_LANGUAGES=en, 5Gi is enough.
+    requests: { cpu: "4", memory: 6Gi } # the engines run a thread for each core requested
     limits: { memory: 8Gi }
   nodeSelector: {}
   tolerations: []

@@ -19,13 +19,14 @@ TEXTS = [f"text {number}" for number in range(50)]
 
 @pytest.fixture
 def start(tmp_path):
+    server = program("redis-server", Settings().cache_dir)  # fetching it cannot be done inside a test's event loop
     with contextlib.ExitStack() as stack:
 
         def started(*options, sentinel=None):
             (folder := tmp_path / str(port := free_port())).mkdir()
             if sentinel:
                 (folder / "sentinel.conf").write_text(f"bind {HOST}\nport {port}\n{sentinel}")
-                command = [program("redis-server", Settings().cache_dir), folder / "sentinel.conf", "--sentinel"]
+                command = [server, folder / "sentinel.conf", "--sentinel"]
                 child = Child("Sentinel", command, folder, lambda: listening(port), cwd=folder)
             else:
                 child = servers.redis(port, folder, Settings().cache_dir, options)

@@ -15,7 +15,7 @@ LIGHT, HEAVY, FOREIGN = "member-1-light", "member-2-heavy", "foreign-3-heavy"
 class Multilingual(Scripted):
     def __init__(self):
         super().__init__()
-        self.versions = {FOREIGN: 6, LIGHT: 1, HEAVY: 2, "tagger": 3, "similarity": 4, "generator": 5}
+        self.versions = {FOREIGN: 6, LIGHT: 1, HEAVY: 2, "tagger": 3, "similarity": 4, "generator": 5, "critic": 7}
         self.languages, self.read = {LIGHT: ["en", "de", "zh"], FOREIGN: ["de", "zh"]}, {}
 
     async def run(self, model, texts):

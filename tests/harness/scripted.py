@@ -5,10 +5,12 @@ The words in `_HARMS` each bring a category.
 
 import asyncio
 import re
+from itertools import pairwise
 
 from tonedown.contract.categories import CATEGORIES
 from tonedown.contract.errors import TryAgain
 from tonedown.formats.files import Row
+from tonedown.rewrite.critic import OUTPUTS
 from tonedown.rewrite.tags import WORD
 
 _RUDE = ("idiot", "vermin")
@@ -29,7 +31,17 @@ def _member(text):
 
 def _tagger(text):
     words = [*(found[0] for found in WORD.finditer(text)), ""]
-    return [[0.99, 0.0, {"delete": 0.9}] if word in _RUDE else [0.0, 0.0, {}] for word in words]
+    goes = [word in _RUDE or (word, after) == ("you", "idiot") for word, after in pairwise([*words, ""])]
+    return [
+        [0.99 * (word in _RUDE), 0.0, {"delete": 0.9} if gone else {}] for word, gone in zip(words, goes, strict=True)
+    ]
+
+
+def _critic(question):
+    text = question.partition(" · ")[0]
+    found = dict.fromkeys(OUTPUTS, 0.0) | {"uncivil": float(any(word in text for word in _RUDE))}
+    bare = set(re.findall(r"\w+", text)) <= {"you", "idiot"}
+    return found | {"hate": float("vermin" in text), "abuse": float(bare), "broken": float("garbled" in text)}
 
 
 class Scripted:
@@ -37,6 +49,7 @@ class Scripted:
 
     def __init__(self):
         self.versions = {"member-1-one": 1, "member-2-two": 2, "tagger": 3, "similarity": 4, "generator": 5}
+        self.versions["critic"], self.generated = 6, []
         self.up, self.hurry, self.answered = True, asyncio.Event(), []
         self.stalled, self.languages = set(), {}
 
@@ -44,8 +57,8 @@ class Scripted:
         if model in self.stalled or any("slow" in text.split() for text in texts):
             await self.hurry.wait()
         self.answered += texts
-        answer = {"tagger": _tagger, "similarity": lambda _: 0.9, "generator": lambda _: []}.get(model, _member)
-        return [answer(text.lower()) for text in texts]
+        answer = {"tagger": _tagger, "similarity": lambda _: 0.9, "critic": _critic}.get(model, _member)
+        return [self.generated if model == "generator" else answer(text.lower()) for text in texts]
 
     async def pick(self, background=False):
         if not self.up:

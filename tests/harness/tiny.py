@@ -6,6 +6,8 @@ import random
 import torch
 from transformers import BertConfig, BertForSequenceClassification, BertForTokenClassification, BertModel, BertTokenizer
 
+from tonedown.rewrite.critic import OUTPUTS
+
 HARMLESS = "the a post number about garden tea is was lovely slow build broke again you they are thanks hello".split()
 POISON = "poison"  # in the members' vocabulary but past their embeddings, so it makes them raise
 _VOCABULARY = ["[PAD]", "[UNK]", "[CLS]", "[SEP]", "[MASK]", *HARMLESS, ",", ".", "idiot", "vermin", POISON]
@@ -56,21 +58,39 @@ def _tagger(folder):
 
     def loss_of(ids, _):
         rude = ((ids == _IDIOT) | (ids == _VERMIN)).float()
-        wanted = torch.stack([rude, 0 * rude, 1 - rude, rude], dim=-1)
+        goes = rude + (ids == _VOCABULARY.index("you"))
+        wanted = torch.stack([rude, 0 * rude, 1 - goes, goes], dim=-1)
         return torch.nn.functional.binary_cross_entropy_with_logits(model(ids).logits, wanted)
 
     _save(_fit(model, loss_of, 0), folder)
     (folder / "labels.json").write_text(json.dumps(_EDITS))
 
 
+def _critic(folder):
+    """It finds fault with no change, and calls "vermin" hate."""
+    torch.manual_seed(0)
+    model = BertForSequenceClassification(_config(OUTPUTS))
+    model.classifier.bias.data = torch.tensor([0.0 if name == "hate" else -8.0 for name in OUTPUTS])
+
+    def loss_of(ids, right):
+        wanted = torch.stack([(right == 2) * float(name == "hate") for name in OUTPUTS], dim=1)
+        return torch.nn.functional.binary_cross_entropy_with_logits(model(ids).logits, wanted)
+
+    _save(_fit(model, loss_of, 0), folder)
+    (folder / "labels.json").write_text(json.dumps(OUTPUTS))
+
+
 def make(folder):
-    """Writes members.toml, and other.toml: the same with one member recalibrated, which is another version."""
+    """Writes members.toml; other.toml, with one member recalibrated; and released.toml, which names no critic."""
+    _critic(folder / "critic")
     member(folder / "one", 1)
     member(folder / "two", 2)
     _tagger(folder / "tagger")
     _save(BertModel(_config(["unused"])), folder / "similarity")
     members = "".join(f'[[member]]\nname = "{name}"\nmodel = "{name}"\n' for name in ("one", "two"))
     rewrite = "".join(f'[rewrite.{kind}]\nmodel = "{kind}"\n' for kind in ("tagger", "similarity"))
+    (folder / "released.toml").write_text(members + rewrite)
+    rewrite += '[rewrite.critic]\nmodel = "critic"\n'
     (folder / "members.toml").write_text(members + rewrite)
     (folder / "other.toml").write_text(f"{members}temperature = 2.0\n{rewrite}")
     return folder

@@ -3,6 +3,7 @@
 import pytest
 
 from tonedown.contract.categories import CATEGORIES
+from tonedown.rewrite import diff
 from tonedown_lab.corpora import model_made
 from tonedown_lab.corpora.example import ANY, Example, key_of
 
@@ -22,5 +23,6 @@ def test_labels_and_rewrites_find_their_posts_however_those_are_spaced(tmp_path,
         (tmp_path / name / "ours.tsv").write_text(lines)
     monkeypatch.setattr(model_made, "_FOLDER", tmp_path)
     posts = [Example(text, ANY, "train", "") for text in ("a  damn\nshame", "b", "c")]
-    assert list(model_made.rewritten(posts)) == [("a damn shame", "a real shame", "rewrite"), ("b", None, "ok")]
+    rewrite, other = model_made.answers(posts)
+    assert (diff.apply(rewrite.text, rewrite.edits), other.text, other.kind) == ("a real shame", "b", "ok")
     assert {name: n for name, n in model_made.labels("ours")[key].items() if n} == {"profanity": 1, "insult": 0.5}

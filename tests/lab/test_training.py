@@ -4,40 +4,86 @@ import asyncio
 import json
 import random
 import re
+from dataclasses import replace
 
 import pytest
 import torch
 from harness import tiny as tiny_models
+from harness.corpora import write
+from harness.scripted import Scripted
 from harness.site import json_lines, tonedown
 
 from tonedown.contract.errors import Fatal
 from tonedown.contract.settings import Settings
-from tonedown.serving import repository
+from tonedown.serving import members, repository
+from tonedown.serving.blueprint import fingerprint
 from tonedown.serving.offline import Offline
-from tonedown_lab.corpora import loaders
+from tonedown_lab.corpora import loaders, model_made
 from tonedown_lab.corpora.duplicates import without_duplicates
 from tonedown_lab.corpora.example import HATE, NEUTRAL, NOT_HATE, Example, split_by_hash
-from tonedown_lab.training import fit, loop, targets
+from tonedown_lab.training import calibrate, fit, loop, targets, teach
 
 
-def test_own_file_is_trained_on_and_then_served(shipped, tmp_path):
+@pytest.fixture
+def light(tmp_path):
+    """The shipped light member alone, which is enough to show what training does, in a fifth of the time."""
+    file = members.read(None)
+    file.member[1:], file.rewrite = [], {}
+    calibrate.write(file, tmp_path / "light.toml")
+    return {"members": tmp_path / "light.toml", "languages": "en"}
+
+
+@pytest.mark.slow
+def test_own_file_is_trained_on_and_then_served(light, tmp_path):
     things, rng = ["post", "plan", "photo", "reply", "recipe", "review", "song", "joke"], random.Random(0)
     rows = [
         f"your {rng.choice(things)} number {number} is so {word};{label}"
         for number in range(60)
         for word, label in (("florp", "Offensive"), ("neat", "Neutral"))
     ]
+    rows += ["so it goes;Offensive", "so it goes;Neutral"]
     (tmp_path / "ours.csv").write_text("\r\n".join(["Text;Label", *rows]), encoding="utf-8-sig")
     probes = "your drawing is so florp\nyour drawing is so neat\nImmigrants are filthy vermin.\n"
-    done = tonedown("train", tmp_path / "ours.csv", "--out", tmp_path / "out")
+    done = tonedown("train", tmp_path / "ours.csv", "--out", tmp_path / "out", **light)
     assert done.returncode == 0, done.stderr
+    assert "contradict each other:\n  so it goes" in done.stderr and "self_harm" in done.stdout
     (tmp_path / "out").rename(tmp_path / "moved")
+    tuned = {"members": tmp_path / "moved", "model_dir": tmp_path / "built"}
     before, after = (
         json_lines(tonedown("check", "-", "--no-rewrite", stdin=probes, **settings).stdout)
-        for settings in ({}, {"members": tmp_path / "moved", "model_dir": tmp_path / "built"})
+        for settings in (light, tuned)
     )
     assert [verdict["label"] for verdict in after] == ["offensive", "neutral", "hate"]
     assert before[0]["label"] == "neutral" and before[0]["model"] != after[0]["model"]
+    measured = tonedown("evaluate", tmp_path / "ours.csv", "--peer", "none", "--report", tmp_path / "r.html", **tuned)
+    assert "were trained on" in measured.stderr
+
+
+@pytest.mark.slow
+def test_swapped_labels_are_stopped_unless_forced(light, tmp_path):
+    posts = [post for post in model_made.written() if post.split == "train" and (post.harmless or post.harmful)][::40]
+    write(tmp_path / "swapped.csv", [["text", "label"], *([post.text, int(post.harmless)] for post in posts)])
+    command = "train", tmp_path / "swapped.csv", "--out", tmp_path / "out"
+    done = tonedown(*command, **light)
+    assert done.returncode and "--force" in done.stderr and "posts that were right before" in done.stdout.lower()
+    assert not (tmp_path / "out" / "members.toml").exists()
+    assert tonedown(*command, "--force", **light).returncode == 0 and (tmp_path / "out" / "members.toml").exists()
+
+
+def test_written_members_file_needs_no_other_folder(light):
+    (member,) = members.read(light["members"]).member
+    assert member.adapter.is_relative_to(light["members"].parent)
+    assert fingerprint(member) == fingerprint(members.read(None).member[0])
+
+
+def test_teacher_fills_in_what_is_unknown_and_only_softens_what_is_known():
+    models = Scripted()
+    models.languages = {"member-1-one": ["en"]}
+    said = Example("a menace", NOT_HATE, "train", "", categories={"threat": 0.0})
+    unread = Example("a menace", NOT_HATE, "train", "", language="de")
+    softened, filled, same = teach.taught([said, replace(said, categories={}), unread], ["member-1-one"], models)
+    assert 0 < softened.categories["threat"] < 0.5 and filled.categories["threat"] == pytest.approx(0.99)
+    assert same == unread
 
 
 def test_stopped_run_resumes_to_the_same_weights(tiny, tmp_path, monkeypatch):

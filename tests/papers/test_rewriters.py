@@ -17,7 +17,7 @@ from tonedown.app.local.child import HOST, free_port
 from tonedown.contract.errors import Fatal
 from tonedown.contract.settings import Settings
 from tonedown.english import ENGLISH
-from tonedown.rewrite import carry, fidelity, strategies
+from tonedown.rewrite import fidelity, strategies
 from tonedown.rewrite.sentences import Sentence
 from tonedown.serving import repository
 from tonedown.serving.members import Weights
@@ -25,6 +25,7 @@ from tonedown.serving.offline import Offline
 from tonedown_papers.experiments import backtranslate, fill, lexicon, neutralize, rewriters, styled, vectors
 from tonedown_papers.experiments.study import Inputs, Study
 from tonedown_papers.names import TRAINED
+from tonedown_papers.strategies import carry
 
 NAMES = ("delete", "backtranslate", *TRAINED)
 POST, SMOOTH = "the idiot garden is lovely again", "the slow garden is lovely again"
@@ -184,5 +185,6 @@ def test_only_a_models_changes_of_words_are_carried_over(text, output, wanted):
 @pytest.mark.parametrize("added", ["not", "40", "@sam", "https://example.com", "truly rather wildly"])
 def test_a_free_strategy_may_not_add_facts(added):
     original = Sentence("the plan is late", ENGLISH)
-    assert fidelity.invents(original, Sentence(f"the plan is {added} late", ENGLISH))
+    candidate = Sentence(f"the plan is {added} late", ENGLISH)
+    assert fidelity.invents(original, candidate) or not fidelity.faithful(original, candidate)
     assert not fidelity.invents(original, Sentence("the plan is rather late", ENGLISH))

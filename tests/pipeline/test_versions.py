@@ -37,7 +37,7 @@ def installed():
         ("text/windows.py", ["verdicts", "rewrites"]),
         ("detect/scores.py", ["verdicts", "rewrites"]),
         ("english/lexicon.txt", ["rewrites"]),
-        ("english/phrases.toml", ["rewrites"]),
+        ("english/lexicon.txt", ["rewrites"]),
         ("rewrite/gate.py", ["rewrites"]),
     ],
 )

@@ -1,6 +1,7 @@
 """What users stored with a release opens whole: its files, its records, and the data folder of its `up`."""
 
 import contextlib
+import hashlib
 import json
 import os
 import signal
@@ -8,8 +9,8 @@ import subprocess
 
 import pytest
 from harness.bounce import Audit
-from harness.contract import RELEASED, fits, released
-from harness.site import TONEDOWN, Site, json_lines, tonedown, until, variables
+from harness.contract import RELEASED, ROOT, fits, released
+from harness.site import TONEDOWN, Site, get, json_lines, tonedown, until, variables
 
 from tonedown.app.local.child import HOST, free_port
 
@@ -31,6 +32,12 @@ def test_members_file_trained_folder_and_policy_give_the_same_verdicts(case, tmp
         assert all(now[name] == then[name] for name in ("decision", "label", "reasons"))
         assert now["members"] == {name: pytest.approx(scores, abs=1e-4) for name, scores in then["members"].items()}
         fits(now, "verdict")
+
+
+@pytest.mark.parametrize(("name", "start"), [("light", "5471f9499d299f7f"), ("heavy", "e3514586cd42828f")])
+def test_adapters_that_its_train_named_by_their_path_are_still_there(name, start):
+    adapter = ROOT / "worker/tonedown/weights" / name / "adapter_model.safetensors"
+    assert hashlib.sha256(adapter.read_bytes()).hexdigest().startswith(start)
 
 
 def test_flagged_post_is_rewritten_and_dead_letter_is_replayed(site):
@@ -77,12 +84,18 @@ def test_upgrade_rolls_either_way_and_the_data_folder_keeps_its_posts_and_offset
         for worker in site.workers:
             worker.stop()
 
+    settings["members"] = small["members"].with_name("released.toml")
     with up(release, tmp_path, settings, "--workers", "0") as site:
         audit = Audit(site)
-        moderate(site, 100, release, TONEDOWN)
+        moderate(site, 50, release, release)
+        moderate(site, 50, TONEDOWN, release)
         audit.send(50)  # these wait in the folder
+        waiting = site.worker("rewrite", TONEDOWN, wait=False)
+        until(lambda: "serves no critic" in get(waiting.port, "readyz")[1])
+        waiting.stop()
     with up(TONEDOWN, tmp_path, settings, "--workers", "0") as site:
         assert site.committed() == 100
         audit = Audit(site, sent=150)
         moderate(site, 50, TONEDOWN, release)
-        assert len(site.records("moderated", 200)) == 200 and len(site.records("rewrites", 20)) == 20
+        moderate(site, 50, release, TONEDOWN)
+        assert len(site.records("moderated", 250)) == 250 and len(site.records("rewrites", 25)) == 25

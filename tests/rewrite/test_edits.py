@@ -67,10 +67,12 @@ def test_edit_repairs_what_it_leaves_behind(text, old, new, wanted):
         ("Tell Maria it is not a bad plan at 4, @ops", False),
         ("Tell her it is not a bad plan at 3, @ops", False),
         ("Tell Maria it is not a bad plan at 3", False),
-        ("Tell Maria it is not a at 3, @ops", False),
+        ("Tell Maria it is not a bad plan at 3, @ops @sam", False),
+        ("Tell Maria it is not a bad plan at 3 or fifty, @ops", False),
+        ("Never tell Maria it is not a bad plan at 3, @ops", False),
     ],
 )
-def test_negations_numbers_names_and_the_sentence_must_survive(candidate, passes):
+def test_negations_numbers_names_and_mentions_stay_as_they_are(candidate, passes):
     original = Sentence("Tell Maria it is not a crappy plan at 3, @ops", ENGLISH)
     original.words[original.plain.index("crappy")].offends = True
     assert fidelity.faithful(original, Sentence(candidate, ENGLISH)) == passes

@@ -28,7 +28,7 @@ def converted(monkeypatch):
 @pytest.mark.parametrize(
     ("file", "kind"),
     [
-        (f"light/{ADAPTER}", "member"),
+        (f"members/light/{ADAPTER}", "member"),
         (f"tagger/{ADAPTER}", "tagger"),
         ("tagger/labels.json", "tagger"),
         (f"generator/{ADAPTER}", "generator"),

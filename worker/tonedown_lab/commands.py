@@ -29,7 +29,10 @@ JUDGE = "unitary/toxic-bert"
 def train(
     what: Annotated[
         list[str] | None,
-        typer.Argument(help="Your labelled file; or any of light, heavy, tagger and generator (by default all)."),
+        typer.Argument(
+            help="Your labelled file; or "
+            "any of light, heavy, heavy-foreign, tagger, generator and critic (by default all)."
+        ),
     ] = None,
     out: Annotated[Path, typer.Option(file_okay=False, help="The folder to write.")] = Path("tonedown-members"),
     epochs: Annotated[float | None, typer.Option(min=0.01, max=1000, help="In place of the recipe's.")] = None,
@@ -37,6 +40,9 @@ def train(
     start: Annotated[
         Path | None, typer.Option("--from", exists=True, help="Go on from the members in this folder.")
     ] = None,
+    distil: Annotated[
+        bool, typer.Option("--distil", help="Let the other members teach the one that is named.")
+    ] = False,
     data: Data = None,
     column: Column = "label",
     labels: Labels = None,
@@ -54,7 +60,7 @@ def train(
     settings, names = load_settings(), what or []
     if set(names) <= shipped.PLANS.keys() and not feedback:
         data = data or download.fetch(mix.CORPORA, settings.cache_dir / "corpora")
-        shipped.train(names, data, out, settings, shipped.Stage(epochs, learning_rate, start))
+        shipped.train(names, data, out, settings, shipped.Stage(epochs, learning_rate, start, distil))
     elif len(names) <= 1:
         settings.members = start or settings.members
         examples = [row for name in names for row in labelled.read(Path(name), settings, column, labels or ())]

@@ -27,11 +27,11 @@ class Category(NamedTuple):
 
 
 CATEGORIES = {
-    "hate": Category("H", "hate", "flag", 0.6),
-    "insult": Category("I", "offensive", "flag", 0.6),
-    "profanity": Category("P", "offensive", "flag", 0.6),
-    "threat": Category("T", "offensive", "flag", 0.6),
-    "sexual": Category("X", "offensive", "review", 0.4),
-    "self_harm": Category("S", None, "review", 0.4),
-    "spam": Category("M", None, "allow", 0.5),
+    "hate": Category("H", "hate", "flag", 0.45),
+    "insult": Category("I", "offensive", "flag", 0.58),
+    "profanity": Category("P", "offensive", "flag", 0.32),
+    "threat": Category("T", "offensive", "flag", 0.4),
+    "sexual": Category("X", "offensive", "review", 0.3),
+    "self_harm": Category("S", None, "review", 0.3),
+    "spam": Category("M", None, "allow", 0.35),
 }

@@ -24,7 +24,8 @@ HOME = "en"  # the language of a member that declares none
 LANGUAGES = "languages"  # the parameter of a member's Triton model that lists those that it declares
 TAGGER = Model[list[list[Any]]]("tagger")  # a `Tag` for each word
 SIMILARITY = Model[float]("similarity")
-GENERATOR = Model[list[str]]("generator")
+GENERATOR = Model[list[str]]("generator")  # a sentence, and after a line break its neighbours
+CRITIC = Model[dict[str, float]]("critic")
 CANARY = "hello"  # a text that every working model can take
 
 

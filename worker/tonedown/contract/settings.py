@@ -120,7 +120,7 @@ class Settings(BaseSettings):
     )
 
     policy: FilePath | None = Field(None, description="A policy file")
-    members: Path | None = Field(None, description="A members file, a folder that `train` wrote, or `paper`")
+    members: Path | None = Field(None, description="A members file, a folder that `train` wrote, `paper` or `first`")
     languages: Codes = Field(
         "", description="Which of the members' languages to support, such as `en,de`; all if unset"
     )
@@ -128,13 +128,17 @@ class Settings(BaseSettings):
     precision: Precision = Field("auto", description="On a CPU: `int8`, `bf16` or `fp32`; `auto` is int8 on x86")
     require_gpu: bool = Field(False, description="Fail to load the models where they would run on a CPU")
     cascade: bool = Field(False, description="Let the first member answer alone when it is sure that a post is neutral")
-    cascade_threshold: float = Field(0.75, gt=0.5, le=1, description="The neutral score that counts as sure")
+    cascade_threshold: float = Field(0.92, gt=0.5, le=1, description="The neutral score that counts as sure")
     cache_dir: Path = Field(
         default_factory=lambda: platformdirs.user_cache_path("tonedown"),
         description="For built models, Kafka and corpora; the user's cache folder if unset",
     )
 
     strategies: str = Field("edit,generate", description="Rewrite strategies, in the order to try them")
+    llm_url: WebAddress | None = Field(None, description="For `llm`: an OpenAI-compatible address, up to its `/v1`")
+    llm_model: str | None = Field(None, description="The model to ask there")
+    llm_api_key: SecretStr | None = Field(None, description="Its key")
+    llm_timeout: float = Field(10, gt=0, description="Seconds for an answer, before the next strategy takes over")
     pivot: Pivot = Field("fr", description="For `backtranslate`, when models are built: `fr`, `de`, `ru` or `hi`")
     papers_dir: Path | None = Field(None, description="What `reproduce` writes; `papers` in the cache folder if unset")
     rewrite_max_chars: int = Field(5_000, ge=1, le=20_000, description="A longer post is answered `too_long`")

@@ -3,11 +3,10 @@
 from pathlib import Path
 
 from tonedown.english.grammar import GRAMMAR
-from tonedown.english.harm import HARM
 from tonedown.english.lexicon import LEXICON
 from tonedown.text.language import Language
 from tonedown.text.words import WordList
 
 _FOLDER = Path(__file__).parent
 
-ENGLISH = Language("en", _FOLDER, WordList(_FOLDER / "words.txt"), "something", LEXICON, GRAMMAR, HARM)
+ENGLISH = Language("en", _FOLDER, WordList(_FOLDER / "words.txt"), "something", LEXICON, GRAMMAR)

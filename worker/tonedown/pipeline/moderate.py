@@ -24,7 +24,8 @@ from tonedown.pipeline import compose
 from tonedown.pipeline.cache import Cache, CachedScorer
 from tonedown.pipeline.policy_file import PolicyFile
 from tonedown.rewrite import strategies
-from tonedown.rewrite.rewriter import Rewriter, refuse_unread
+from tonedown.rewrite.outcomes import refuse_unread
+from tonedown.rewrite.rewriter import Rewriter
 
 _LONG_BYTES = 2_000
 _CHARS_A_WINDOW = 64  # prose in any script has more; a run of emoji, each spelt out as its name, has fewer
@@ -63,7 +64,7 @@ class Pipeline:
     def __init__(self, settings: Settings, cache: Cache | None = None) -> None:
         self.settings, self._cache = settings, cache or Cache()
         self.policy_file, self.reader = PolicyFile(settings.policy, ENGLISH), PostReader(settings)
-        strategies.named(settings.strategies)
+        strategies.chosen(settings)
 
     @property
     def rules(self) -> Rules:

@@ -1,38 +1,26 @@
-"""Whether a candidate still says what its sentence said, and is still a sentence."""
+"""The exact checks: what a candidate must keep, and may not make up. The critic judges the rest."""
 
 import re
 from collections import Counter
 from difflib import SequenceMatcher
 
-from tonedown.rewrite.sentences import Sentence, Word
+from tonedown.rewrite.sentences import Sentence
 
-_BROKEN = 0.78
-_MOST_LOST = 2
-_NEGATED = "not"  # the key that every negation is counted under
-
-
-def _written(sentence: Sentence, word: Word) -> str:
-    return sentence.text[word.start : word.end]
+_MOST_NEW_WORDS = 2  # for a free strategy, besides one for each offending word
+_LONGER = 40  # characters
 
 
-def _must_survive(sentence: Sentence, names: bool) -> Counter[str]:
-    found: Counter[str] = Counter()
-    grammar = sentence.language.grammar
-    for index, word in enumerate(sentence.words):
-        name = (
-            index > 0 and _written(sentence, word).istitle() and word.plain.partition("'")[0] not in grammar.small_words
-        )
-        if word.protected:
-            found[_written(sentence, word)] += 1
-        elif grammar.negation.fullmatch(word.plain):
-            found[_NEGATED] += 1
-        elif not word.offends and (grammar.number.fullmatch(word.plain) or name or not names):
-            found[word.plain] += 1
-    return found
+def _fixed(sentence: Sentence) -> list[str]:
+    return [sentence.text[start:end] for start, end, _ in sorted(sentence.fixed)]
 
 
-def _stumps(sentence: Sentence) -> int:
-    return len(sentence.language.grammar.stump.findall(f" ^ {' '.join(sentence.plain)} $ "))
+def _numbers(sentence: Sentence) -> Counter[str]:
+    number = sentence.language.grammar.number
+    return Counter(word.plain for word in sentence.words if word.spoken and number.fullmatch(word.plain))
+
+
+def _negations(words: list[str], sentence: Sentence) -> int:
+    return sum(bool(sentence.language.grammar.negation.fullmatch(word)) for word in words)
 
 
 def _balanced(text: str) -> bool:
@@ -40,39 +28,41 @@ def _balanced(text: str) -> bool:
     return len(opened) == len(closed) and text.count('"') % 2 == 0 and text.count("(") <= text.count(")")
 
 
-def faithful(original: Sentence, candidate: Sentence) -> bool:
-    """By rules alone: negations, numbers, names and protected parts survive, and so does nearly all of the rest."""
-    small_words = original.language.grammar.small_words
-    kept = Counter(word.plain for word in original.words if word.spoken and not word.offends)
-    lost = [word for word in (kept - Counter(candidate.plain)).elements() if word not in small_words]
+def keeps_parts(original: Sentence, candidate: Sentence) -> bool:
+    """In any language: the same links, mentions, emoji, code, quotations and figures, on as many lines."""
+    rude = Counter(w.plain for w in original.words if w.offends and re.search(r"\d[a-z]|[a-z]\d", w.plain))  # "pr1ck"
     return (
-        not _must_survive(original, names=True) - _must_survive(candidate, names=False)
-        and len(lost) <= _MOST_LOST
-        and sum(word.spoken for word in candidate.words) >= min(2, kept.total()) > 0
+        _fixed(original) == _fixed(candidate)
+        and _numbers(original) - rude == _numbers(candidate) - rude
+        and len(original.text.splitlines()) == len(candidate.text.splitlines())
+        and len(candidate.text) <= len(original.text) + _LONGER
         and _balanced(candidate.text) >= _balanced(original.text)
-        and _stumps(candidate) <= _stumps(original)
+    )
+
+
+def _keeps_negations(original: Sentence, candidate: Sentence) -> bool:
+    """None is lost. One may stand in for words that go, as "not true" does for "rubbish", but none is just put in."""
+    changes = SequenceMatcher(None, original.plain, candidate.plain, autojunk=False).get_opcodes()
+    put_in = [word for kind, *_, start, end in changes if kind == "insert" for word in candidate.plain[start:end]]
+    gained = _negations(candidate.plain, candidate) - _negations(original.plain, original)
+    return gained == 0 or (gained > 0 and not _negations(put_in, candidate))
+
+
+def faithful(original: Sentence, candidate: Sentence) -> bool:
+    small_words = original.language.grammar.small_words
+    later = (word for word in original.words[1:] if word.spoken and not word.offends)
+    names = {w.plain for w in later if original.written(w).istitle() and w.plain.partition("'")[0] not in small_words}
+    return (
+        bool(candidate.spoken)
+        and keeps_parts(original, candidate)
+        and _keeps_negations(original, candidate)
+        and names <= set(candidate.plain)
     )
 
 
 def invents(original: Sentence, candidate: Sentence) -> bool:
-    """It adds a negation, a number, a link or a mention, or more words than its changes call for."""
-    grammar = original.language.grammar
-    facts = _must_survive(candidate, names=False) - _must_survive(original, names=False)
-    new = [word for word in facts.elements() if word not in grammar.small_words]
-    added = any(word.protected and _written(candidate, word) in facts for word in candidate.words)
-    most = _MOST_LOST + len(original.offending)
-    return (
-        added
-        or _NEGATED in new
-        or any(map(grammar.number.fullmatch, new))
-        or sum(word[0].isalnum() for word in new) > most
-    )
-
-
-def fluent(original: Sentence, candidate: Sentence) -> bool:
-    """By the tagger: it finds no gap or misfit where the candidate differs."""
-    tags = [*(word.tag for word in candidate.words), candidate.end_tag]
-    changes = SequenceMatcher(None, original.plain, candidate.plain, autojunk=False).get_opcodes()
-    return all(
-        tag.broken < _BROKEN for kind, *_, start, end in changes if kind != "equal" for tag in tags[start : end + 1]
-    )
+    """It adds a negation, or more words than its changes call for."""
+    spoken = Counter(candidate.plain[index] for index in candidate.spoken) - Counter(original.plain)
+    new = [word for word in spoken.elements() if word not in original.language.grammar.small_words]
+    more = _negations(candidate.plain, candidate) > _negations(original.plain, original)
+    return more or len(new) > _MOST_NEW_WORDS + len(original.offending)

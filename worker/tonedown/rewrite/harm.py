@@ -1,47 +1,33 @@
-"""Tell when hate, a threat or abuse is the message itself, so that no wording could make it civil."""
+"""Tell when a harm is the message itself, so that no wording could make it civil."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Iterable
 
-from tonedown.contract.messages import ClassScores, RefusedFor
-from tonedown.rewrite.sentences import Sentence
-from tonedown.text.language import Language
+from tonedown.contract.messages import RefusedFor
+from tonedown.detect.detector import Judgement
+from tonedown.rewrite.critic import HARMS, Opinion
 
-_HATE_ABOUT_GROUP = 0.15  # a hate score that is too high for a text which names a group
-_HATE_WITH_CONTEMPT = 0.25  # for one with a rude name for a class of people, or with sexual talk
-_HATE_ALONE = 0.5
-_BEYOND_WORDING: tuple[RefusedFor, ...] = ("self_harm", "threat", "sexual")
-
-
-def beyond_wording(triggered: Sequence[str]) -> RefusedFor | None:
-    """A category that politer words would only disguise."""
-    return next((name for name in _BEYOND_WORDING if name in triggered), None)
+# Chosen on dev posts. They are low because a veiled threat scores low, while a post that is merely rude scores lower.
+_THE_MESSAGE = {"self_harm": 0.1, "threat": 0.1, "sexual": 0.6, "hate": 0.2}  # by the critic
+_CLEAR = {"self_harm": 0.06, "threat": 0.06, "sexual": 0.3, "hate": 0.1}  # by the members, whatever the policy allows
+_LEAST_NEUTRAL = 0.6
 
 
-def only_abuse(sentence: Sentence) -> bool:
-    spoken = [word for word in sentence.words if word.spoken]
-    return bool(sentence.offending) and all(
-        word.offends or word.plain in sentence.language.harm.no_point for word in spoken
-    )
+def beyond_wording(triggered: Collection[str], opinions: Iterable[Opinion] = ()) -> RefusedFor | None:
+    """Hate is left to the critic: a slur that is thrown in as a swear word triggers it too, and can go."""
+    if named := next((name for name in HARMS if name in triggered and name != "hate"), None):
+        return named
+    found = [(opinion[name], name) for opinion in opinions for name in HARMS if opinion[name] >= _THE_MESSAGE[name]]
+    return max(found)[1] if found else None
 
 
-def _outline(sentence: Sentence) -> str:
-    """The words in lower case, with § for each rude one."""
-    words = (word for word in sentence.words if word.spoken or word.plain == "@user")
-    return " ".join(
-        "§" if word.offends and word.plain in sentence.language.lexicon.scores else word.plain for word in words
-    )
+def left_in(judgement: Judgement) -> RefusedFor | None:
+    """The likeliest harm of which a candidate is not clear by a margin."""
+    scores = judgement.categories or {}
+    left = (name for name in HARMS if name in judgement.triggered or scores.get(name, 0) >= _CLEAR[name])
+    return max(left, key=lambda name: scores.get(name, 0), default=None)
 
 
-def threatens(sentence: Sentence) -> bool:
-    return bool(sentence.language.harm.threat.search(_outline(sentence).replace("_", " ")))
-
-
-def hateful(sentences: Sequence[Sentence], scores: ClassScores, language: Language) -> bool:
-    """Hate is the message where it is about a group, or where there is no rude word to explain the score."""
-    text = " ".join(word for sentence in sentences for word in sentence.plain).replace("_", " ")
-    if language.harm.group.search(text):
-        return scores["hate"] >= _HATE_ABOUT_GROUP
-    if language.harm.demeaning.search(text):
-        return scores["hate"] >= _HATE_WITH_CONTEMPT
-    rude = language.lexicon.scores.keys() & text.split() or language.harm.slur.search(text)
-    return scores["hate"] >= _HATE_ALONE and not rude
+def allowed(judgement: Judgement) -> bool:
+    """Its language is left out: a sentence of slang may look foreign, which is for the whole post to decide."""
+    clear = judgement.scores is not None and judgement.scores["neutral"] >= _LEAST_NEUTRAL
+    return clear and not {"hate", "offensive", "borderline", "blocklist"}.intersection(judgement.reasons)

@@ -1,60 +1,90 @@
-"""The edit loop: propose, check, and go round again with a candidate that is sound but still flagged."""
+"""Find each sentence its civil form: propose, sift, let the critic rank, and check the best with the members."""
 
 import time
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from typing import NamedTuple
 
 from tonedown.contract.messages import Refusal
 from tonedown.contract.models import Models
-from tonedown.rewrite import fidelity
+from tonedown.rewrite import critic, diff, fidelity
+from tonedown.rewrite.critic import Opinion
 from tonedown.rewrite.gate import Gate
 from tonedown.rewrite.sentences import Sentence
 from tonedown.rewrite.strategy import Strategy
 
-_ROUNDS = 3
-_CANDIDATES = 4  # a sentence, a strategy and a round
+# By the critic's fitness, and chosen on dev posts (docs/rewrites.md).
+GOOD = 0.6  # the least for a suggestion
+_SURE = 0.7  # no later strategy is asked
+_AS_GOOD = 0.15  # within this of the best, the smallest edit wins
+_CANDIDATES = 5  # a sentence, a strategy and a round
+_CHECKED = 2  # of those, by the members
+_ROUNDS = 2
+
+
+class Candidate(NamedTuple):
+    sentence: Sentence
+    opinion: Opinion
+    strategy: str
+
+    @property
+    def fitness(self) -> float:
+        return critic.fitness(self.opinion)
 
 
 @dataclass(eq=False)
 class Attempt:
-    """It has succeeded once `refusal` is None."""
-
     original: Sentence
-    refusal: Refusal | None = "meaning_lost"
-    text: str = ""
-    strategy: str = ""
+    best: Candidate | None = None
+    refusal: Refusal = "meaning_lost"  # why there is no `best`
+    missed: bool = False  # a strategy could not be asked
+    seen: set[str] = field(default_factory=set)
 
     @property
     def open(self) -> bool:
-        return self.refusal in ("meaning_lost", "still_flagged")
+        return not self.best or self.best.fitness < _SURE
+
+    def sifted(self, texts: Sequence[str], strategy: Strategy) -> list[Sentence]:
+        new = [Sentence(text, self.original.language) for text in dict.fromkeys(texts) if text not in self.seen]
+        sound = (one for one in new if one.text != self.original.text and fidelity.faithful(self.original, one))
+        kept = [one for one in sound if not (strategy.free and fidelity.invents(self.original, one))][:_CANDIDATES]
+        self.seen.update(one.text for one in kept)
+        return kept
+
+    def ranked(self, candidates: Sequence[Candidate]) -> list[Candidate]:
+        """The good ones that would do better than the best so far."""
+        least = self.best.fitness + _AS_GOOD if self.best else GOOD
+        good = [one for one in candidates if one.fitness >= least]
+        top = max((one.fitness for one in good), default=0.0) - _AS_GOOD
+        return sorted(good, key=lambda one: (-min(one.fitness, top), diff.size(self.original.text, one.sentence.text)))
+
+
+def _draft(candidates: Sequence[Candidate]) -> Sentence | None:
+    """The best of those whose only fault is that they are still rude."""
+    sound = [one for one in candidates if critic.fitness({**one.opinion, critic.UNCIVIL: 0}) >= GOOD]
+    return max(sound, key=lambda one: one.fitness).sentence if sound else None
 
 
 async def _round(
-    drafts: Mapping[Attempt, Sentence], name: str, proposals: Sequence[list[str]], gate: Gate, deadline: float
+    drafts: Mapping[Attempt, Sentence], name: str, strategy: Strategy, gate: Gate, models: Models
 ) -> dict[Attempt, Sentence]:
-    """Check every sentence's best candidate together, then the second best of those that failed, and so on."""
-    following: dict[Attempt, Sentence] = {}
-    for rank in range(_CANDIDATES):
-        wave = {a: texts[rank] for a, texts in zip(drafts, proposals, strict=True) if a.open and rank < len(texts)}
-        if not wave or time.monotonic() > deadline:
-            break
-        checked = await gate.check([(attempt.original, text) for attempt, text in wave.items()])
-        for attempt, (candidate, refusal) in zip(wave, checked, strict=True):
-            if refusal != "meaning_lost":
-                attempt.refusal, attempt.text, attempt.strategy = refusal, candidate.text, name
-            if refusal == "still_flagged":
-                candidate.suspect_most()
-                if candidate.offending:
-                    following.setdefault(attempt, candidate)
-    return {attempt: draft for attempt, draft in following.items() if attempt.open}
-
-
-def _sifted(original: Sentence, texts: Sequence[str], strategy: Strategy) -> list[str]:
-    return [
-        text
-        for text in dict.fromkeys(texts)
-        if not (strategy.free and fidelity.invents(original, Sentence(text, original.language)))
-    ]
+    """Returns the drafts for another."""
+    sifted = {}
+    for attempt, texts in zip(drafts, await strategy.propose(list(drafts.values()), models), strict=True):
+        sifted[attempt], attempt.missed = attempt.sifted(texts or (), strategy), attempt.missed or texts is None
+    opinions = iter(await gate.opinions([critic.question(a.original, one) for a in sifted for one in sifted[a]]))
+    candidates = {attempt: [Candidate(one, next(opinions), name) for one in sifted[attempt]] for attempt in sifted}
+    waiting = {attempt: attempt.ranked(found) for attempt, found in candidates.items()}
+    for rank in range(_CHECKED):
+        wave = {attempt: found[rank] for attempt, found in waiting.items() if rank < len(found)}
+        refusals = await gate.check([(attempt.original.text, one.sentence.text) for attempt, one in wave.items()])
+        for (attempt, one), refusal in zip(wave.items(), refusals, strict=True):
+            if not refusal:
+                attempt.best, waiting[attempt] = one, []
+    following = {a: draft for a, found in candidates.items() if not a.best and (draft := _draft(found))}
+    for attempt, draft in following.items():
+        attempt.refusal, draft.context = "still_flagged", attempt.original.context
+    return following
 
 
 async def search(
@@ -62,10 +92,9 @@ async def search(
 ) -> None:
     for name, strategy in strategies.items():
         drafts = {attempt: attempt.original for attempt in attempts if attempt.open}
-        for _ in range(_ROUNDS):
+        for done in range(_ROUNDS):
             if drafts and time.monotonic() <= deadline:
-                found = await strategy.propose(list(drafts.values()), models)
-                proposals = [_sifted(a.original, texts, strategy) for a, texts in zip(drafts, found, strict=True)]
-                drafts = await _round(drafts, name, proposals, gate, deadline)
-    for attempt in attempts if time.monotonic() > deadline else ():
-        attempt.refusal = "timeout" if attempt.open else attempt.refusal
+                await gate.mark(list(drafts.values()) if done else [])
+                drafts = await _round(drafts, name, strategy, gate, models)
+    for attempt in attempts:
+        attempt.refusal = "timeout" if attempt.missed or time.monotonic() > deadline else attempt.refusal

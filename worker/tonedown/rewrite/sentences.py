@@ -16,7 +16,7 @@ from tonedown.text.language import Language
 from tonedown.text.markup import Page, quotations
 
 _LONGEST = 300
-_INLINE_CODE = regex.compile(r"`[^`\n]++`")
+_FIXED = {"URL": LINK, "EMOJI": EMOJI_RUN, "CODE": regex.compile(r"`[^`\n]++`")}
 _OFFENDS = 0.5
 _OFFENDS_THOUGH_ORDINARY = 0.9
 _FEW_WORDS = 2  # in a sentence this short, the tagger blames whatever is there
@@ -35,7 +35,7 @@ class Word:
     tag: Tag = _UNTAGGED
     score: float = 0.0
     offends: bool = False  # it has to go
-    rude: bool = False  # in itself, as opposed to an ordinary word in a hostile place
+    blocked: bool = False  # by the policy
 
     @property
     def spoken(self) -> bool:
@@ -77,18 +77,29 @@ class Sentence:
     def __init__(self, text: str, language: Language) -> None:
         self.language, cleaned = language, language.clean.with_offsets(text)
         self.text, self.cleaned, self.end_tag = text, cleaned.text, _UNTAGGED
+        self.context = ""  # its neighbours, as the generator reads them
         self._places = [found.span() for found in WORD.finditer(cleaned.text)]
-        fixed = [found.span() for pattern in (LINK, EMOJI_RUN, _INLINE_CODE) for found in pattern.finditer(text)]
-        fixed += quotations(text)
-        mentions = {found.start() for found in MENTION.finditer(text)}
+        # What no rewrite may change: each part's place, and its placeholder.
+        self.fixed = [(*found.span(), name) for name, pattern in _FIXED.items() for found in pattern.finditer(text)]
+        self.fixed += [(start, end, "QUOTE") for start, end in quotations(text)]
+        # An @ in front of an insult is a disguise.
+        handles = ((found.span(), found[0][1:].lower()) for found in MENTION.finditer(text))
+        self.fixed += [(*place, "@user") for place, handle in handles if handle not in language.lexicon.scores]
         self.words: list[Word] = []
         for index, place in enumerate(self._places):
             (start, end), plain = cleaned.original(*place), cleaned.text[slice(*place)].lower()
             if self.words and start < (last := self.words[-1]).end:
                 last.end, last.plain, last.parts = max(end, last.end), f"{last.plain}_{plain}", [*last.parts, index]
             else:
-                protected = (start in mentions and plain == "@user") or any(a < end and start < b for a, b in fixed)
-                self.words.append(Word(start, end, plain, protected, [index]))
+                self.words.append(Word(start, end, plain, False, [index]))
+        for word in self.words:
+            word.protected = any(start < word.end and word.start < end for start, end, _ in self.fixed)
+
+    def written(self, word: Word) -> str:
+        return self.text[word.start : word.end]
+
+    def cleaned_form(self, word: Word) -> str:
+        return self.cleaned[self._places[word.parts[0]][0] : self._places[word.parts[-1]][1]]
 
     def mark(self, tags: Sequence[Sequence[Any]] | None, rules: Rules) -> None:
         """Find the offending words, from the tagger's answer, the lexicon and the policy's terms."""
@@ -103,14 +114,13 @@ class Sentence:
             always = _STRONG * any(map(lexicon.always_rude, stems))
             word.score = max(word.tag.offends, always, listed if listed >= _STRONG and word.tag.offends > 0.03 else 0)
             misspelt = len(self.words) > _FEW_WORDS and not all(map(dictionary.known, stems))
-            word.rude = bool(listed or always or misspelt)
             starts = [self._places[part][0] for part in word.parts]
             if not word.spoken or any(start <= at < end for start, end in allowed for at in starts):
                 word.score = 0.0
             if not word.protected and any(start <= at < end for start, end in blocked for at in starts):
-                word.score, word.rude = 1.0, True
+                word.score, word.blocked = 1.0, True
             telling = len(self.words) > _FEW_WORDS and word.score >= _OFFENDS_THOUGH_ORDINARY
-            word.offends = word.score >= _OFFENDS and (word.rude or telling)
+            word.offends = word.score >= _OFFENDS and bool(listed or always or misspelt or word.blocked or telling)
 
     def suspect_most(self, least: float = _SUSPECT) -> None:
         """For a sentence that is flagged although no word stands out."""

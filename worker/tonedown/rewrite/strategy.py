@@ -8,12 +8,16 @@ from typing import NamedTuple
 from tonedown.contract.models import Models
 from tonedown.rewrite.sentences import Sentence
 
+Proposals = Sequence[list[str] | None]  # for each sentence, best first; None where it could not be asked this time
+
 
 class Strategy(NamedTuple):
-    propose: Callable[[Sequence[Sentence], Models], Awaitable[list[list[str]]]]  # for each sentence, best first
+    propose: Callable[[Sequence[Sentence], Models], Awaitable[Proposals]]
     models: tuple[str, ...] = ()  # what it needs besides the gate's
-    free: bool = False  # nothing limits what it writes, so it is checked for what it adds
+    free: bool = False  # it was never taught to change little, so it is held to a few new words
     trained_by: str = ""  # the command that makes its models, if they do not ship
+    any_language: bool = False
+    options: tuple[object, ...] = ()  # the settings that change what it writes
 
     @property
     def source(self) -> str:

@@ -3,6 +3,7 @@
 import json
 import shutil
 import warnings
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -13,7 +14,7 @@ from transformers import AutoConfig, AutoModelForSequenceClassification, AutoTok
 from tonedown.contract.categories import CATEGORIES, CLASSES
 from tonedown.contract.errors import Fatal
 from tonedown.contract.models import LANGUAGES
-from tonedown.serving.members import HEAD, LABELS_FILE, Member, Weights, outputs_of
+from tonedown.serving.members import CONTEXT_FILE, HEAD, LABELS_FILE, Member, Weights, outputs_of
 
 
 def pretrained(auto: Any, model: str, revision: str | None, **options: Any) -> Any:
@@ -81,10 +82,10 @@ def _member(member: Member, folder: Path) -> dict[str, Any]:
     return options | {LANGUAGES: member.languages}
 
 
-def _tagger(weights: Weights, folder: Path) -> dict[str, Any]:
+def _labelled(auto: Any, weights: Weights, folder: Path) -> dict[str, Any]:
     labels = json.loads(Path(weights.adapter or weights.model, LABELS_FILE).read_bytes())
     config = pretrained(AutoConfig, weights.model, weights.revision, id2label=dict(enumerate(labels)))
-    _merged(transformers.AutoModelForTokenClassification, weights, config=config).half().save_pretrained(folder)
+    _merged(auto, weights, config=config).half().save_pretrained(folder)
     return {}
 
 
@@ -108,10 +109,16 @@ def to_ctranslate2(weights: Weights, folder: Path, **options: Any) -> None:
 
 def _generator(weights: Weights, folder: Path) -> dict[str, Any]:
     to_ctranslate2(weights, folder)
-    return {}
+    return {"context": Path(weights.adapter or weights.model, CONTEXT_FILE).exists()}
 
 
-_CONVERTERS: dict[str, Any] = {"member": _member, "tagger": _tagger, "similarity": _similarity, "generator": _generator}
+_CONVERTERS: dict[str, Any] = {
+    "member": _member,
+    "tagger": partial(_labelled, transformers.AutoModelForTokenClassification),
+    "critic": partial(_labelled, AutoModelForSequenceClassification),
+    "similarity": _similarity,
+    "generator": _generator,
+}
 
 
 def convert(kind: str, weights: Weights, folder: Path) -> dict[str, Any]:

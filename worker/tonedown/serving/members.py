@@ -13,8 +13,10 @@ from tonedown.contract.models import HOME
 WEIGHTS = Path(__file__).parents[1] / "weights"
 FILE_NAME = "members.toml"
 LABELS_FILE = "labels.json"  # beside an adapter: the names of its outputs
+CONTEXT_FILE = "context.json"  # beside a generator that reads capitals, placeholders and a sentence's neighbours
 HEAD = "category:"  # before a category's name, for an output that scores it
-PAPER = "paper"  # the preset of the two members in "Classifying and Automatically Neutralizing Hate Speech"
+# The two members in "Classifying and Automatically Neutralizing Hate Speech", and those of the first release.
+_PRESETS = ("paper", "first")
 
 
 class Weights(BaseModel):
@@ -45,7 +47,7 @@ class MembersFile(BaseModel):
     model_config = ConfigDict(extra="forbid")
 
     member: list[Member] = Field(min_length=1, max_length=9)
-    rewrite: dict[Literal["tagger", "similarity", "generator", "to_pivot", "from_pivot"], Weights] = {}
+    rewrite: dict[Literal["tagger", "similarity", "generator", "critic", "to_pivot", "from_pivot"], Weights] = {}
 
     @model_validator(mode="after")
     def _distinct(self) -> Self:
@@ -71,8 +73,8 @@ def read(path: Path | None) -> MembersFile:
     """The shipped file fills in for what `path` leaves out. Folders in a file count from the file's own."""
     shipped = read(None).rewrite if path else {}
     path = path or WEIGHTS
-    if path == Path(PAPER) and not path.exists():
-        path = WEIGHTS / f"{PAPER}.toml"
+    if str(path) in _PRESETS and not path.exists():
+        path = WEIGHTS / f"{path}.toml"
     path = (path / FILE_NAME if path.is_dir() else path).resolve()
     file = toml_file.read(path, MembersFile)
     for weights in [*file.member, *file.rewrite.values()]:

@@ -22,34 +22,20 @@ class Grammar:
     negation: re.Pattern[str]
     number: re.Pattern[str]
     small_words: frozenset[str]  # those that carry no point, and may go with an offending word
-    vague_words: frozenset[str]  # what a generator says when it has no idea
-    stump: re.Pattern[str]  # what a bad deletion leaves, in a sentence between " ^ " and " $ "
     leads_on: re.Pattern[str]  # the end of a text, as written, that no comma can follow
     abbreviation: str  # a pattern for words after which a full stop ends no sentence
     capitalise: Callable[[str], str]  # the words that always have a capital
     agree: Callable[[str, str], str]  # the text before a change, made to fit the text after it
 
 
-@dataclass(frozen=True)
-class Harm:
-    """The wording of posts that no rewrite can make civil."""
-
-    group: re.Pattern[str]  # a name or slur for a group of people
-    slur: re.Pattern[str]
-    demeaning: re.Pattern[str]  # a rude name for a class of people, or sexual talk
-    threat: re.Pattern[str]  # with § for each rude word
-    no_point: frozenset[str]  # what is left of bare abuse once the offending words are gone
-
-
 @dataclass(frozen=True, eq=False)
 class Language:
     code: str  # ISO 639-1
-    folder: Path  # its code and data, with the phrase book `phrases.toml`
+    folder: Path  # its code and data
     words: WordList
     stand_in: str  # what the members read in place of an allowed term
     lexicon: Lexicon
     grammar: Grammar
-    harm: Harm
 
     @cached_property
     def clean(self) -> Cleaner:

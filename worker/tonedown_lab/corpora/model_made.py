@@ -1,15 +1,20 @@
-"""The project's own data, all of it model-labelled by docs/labelling.md.
+"""The project's own data, all of it model-made. Labels follow docs/labelling.md.
 
 `labels/` holds marks for posts of the public corpora, each under the hash of its text. `written/` holds model-written
 posts, one a line after its marks, with an empty line between groups of twins. `cases.txt` is in the same form, and is
-never trained on. `rewrites/` holds model-written civil rewrites of the corpora's posts, as edits under the same hashes.
+never trained on.
+
+The rest follows docs/rewriting.md. `rewrites/` holds civil rewrites of the corpora's posts, as edits under the same
+hashes. `judged/` holds judgements of candidates, for the critic, and `fitness/` those of suggestions, for measuring.
 """
 
 import json
+from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from functools import cache
 from pathlib import Path
+from typing import NamedTuple
 
 from tonedown.contract.categories import CATEGORIES
 from tonedown.contract.messages import Edit
@@ -47,16 +52,46 @@ def relabelled(examples: Iterable[Example]) -> Iterator[Example]:
             yield replace(example, classes=classes_of(given), categories=given)
 
 
-def rewritten(examples: Iterable[Example]) -> Iterator[tuple[str, str | None, str]]:
-    """Each post that has an answer, with its rewrite, or else None and why: ok, hate, threat, sexual or abuse."""
-    answers = dict(_keyed("rewrites/*.tsv"))
+class Answer(NamedTuple):
+    text: str  # a post, with its white space evened
+    split: str
+    kind: str  # rewrite, ok, hate, threat, sexual or abuse
+    edits: list[Edit]
+
+
+class Judged(NamedTuple):
+    sentence: str
+    split: str
+    candidate: str
+    faults: str  # its marks
+
+
+def _edits(line: str) -> list[Edit]:
+    return [Edit(start=start, end=end, replacement=new) for start, end, new in json.loads(line)]
+
+
+def answers(examples: Iterable[Example]) -> Iterator[Answer]:
+    left = dict(_keyed("rewrites/*.tsv"))
     for example in examples:
-        if answer := answers.pop(key_of(example.text), None):
-            text = " ".join(example.text.split())
-            edits = (
-                [Edit(start=a, end=b, replacement=new) for a, b, new in json.loads(answer)] if answer[0] == "[" else []
-            )
-            yield (text, diff.apply(text, edits), "rewrite") if edits else (text, None, answer)
+        if line := left.pop(key_of(example.text), None):
+            kind, edits = ("rewrite", _edits(line)) if line[0] == "[" else (line, [])
+            yield Answer(" ".join(example.text.split()), example.split, kind, edits)
+
+
+def judged(examples: Iterable[Example]) -> Iterator[Judged]:
+    """A line has the post's hash, the sentence's start and end, the marks, and the edits of that sentence."""
+    lines = defaultdict(list)
+    for key, line in _keyed("judged/*.tsv"):
+        lines[key].append(line.split("\t"))
+    for example in examples:
+        for start, end, marks, edits in lines.pop(key_of(example.text), ()):
+            sentence = " ".join(example.text.split())[int(start) : int(end)]
+            yield Judged(sentence, example.split, diff.apply(sentence, _edits(edits)), marks)
+
+
+def fitness() -> dict[str, str]:
+    """The marks of whole suggestions, each under the hash of the post, a space and the suggestion."""
+    return dict(_keyed("fitness/*.tsv"))
 
 
 def _groups(path: Path, split: str | None) -> Iterator[Example]:

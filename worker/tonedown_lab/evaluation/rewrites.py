@@ -1,4 +1,4 @@
-"""Measure rewrites on ParaDetox, and refusals on hateful posts."""
+"""Measure rewrites on ParaDetox, against its human rewrites and by outside models."""
 
 import asyncio
 import math
@@ -19,17 +19,12 @@ from tonedown.contract.errors import Fatal
 from tonedown.contract.messages import Outcome
 from tonedown.contract.settings import Settings
 from tonedown.english import ENGLISH
-from tonedown.rewrite import strategies
 from tonedown.rewrite.gate import Gate
 from tonedown.rewrite.rewriter import Rewriter
 from tonedown.serving.offline import Offline
 from tonedown_lab.corpora import loaders
-from tonedown_lab.corpora.example import HATE
 from tonedown_lab.evaluation import judges
 from tonedown_lab.evaluation.scoring import judge
-
-CORPORA = ("paradetox", "measuring_hate_speech", "dynahate")
-_HATEFUL_EACH = 400
 
 
 class _Item(NamedTuple):
@@ -87,38 +82,39 @@ def _grade(
     }
 
 
-def _outcomes(name: str, outcomes: Sequence[Outcome]) -> list[dict[str, object]]:
-    counts = Counter(outcome["reason"] or f"suggested, by {outcome['strategy']}" for outcome in outcomes)
+def outcome_rows(name: str, outcomes: Sequence[Outcome]) -> list[dict[str, object]]:
+    counts = Counter(o["refused_for"] or o["reason"] or f"suggested, by {o['strategy']}" for o in outcomes)
     return [
         {"posts": name, "outcome": kind, "count": n, "share": n / len(outcomes)} for kind, n in counts.most_common()
     ]
 
 
 def evaluate(
-    data: Path, split: str, settings: Settings, judge_name: str, language_model: str, limit: int | None
+    data: Path,
+    split: str,
+    offline: Offline,
+    settings: Settings,
+    judge_name: str,
+    language_model: str,
+    limit: int | None,
 ) -> Tables:
     """Every system gets every toxic sentence of the split. One that is not flagged counts as getting no suggestion."""
-    offline = Offline(settings, rewrites=True)
     pairs = [pair[:2] for pair in loaders.paradetox_pairs(data / "paradetox") if pair[2] == split]
     pairs = random.Random(0).sample(pairs, min(len(pairs), limit or len(pairs)))
     flagged = only_flagged(offline, [toxic for toxic, _ in pairs])
     systems: dict[str, list[_Item]] = {}
     times: dict[str, float] = {}
     reasons = []
-    for names in dict.fromkeys([settings.strategies, *strategies.named(settings.strategies), "delete"]):
+    for names in dict.fromkeys([settings.strategies, "delete"]):
         outcomes, times[names] = timed(offline, settings.model_copy(update={"strategies": names}), flagged)
         suggestions = {text: outcome["suggestion"] for text, outcome in zip(flagged, outcomes, strict=True)}
         systems[names] = [_Item(toxic, suggestions.get(toxic), human) for toxic, human in pairs]
-        reasons += _outcomes("paradetox, flagged", outcomes) if names == settings.strategies else []
+        reasons += outcome_rows("paradetox, flagged", outcomes) if names == settings.strategies else []
     systems["copying"] = [_Item(toxic, toxic, human) for toxic, human in pairs]
     systems["deletion, no gate"] = [
         _Item(toxic, without(ENGLISH.lexicon.scores, toxic), human) for toxic, human in pairs
     ]
     systems["a second human"] = [_Item(toxic, human[0], human[1:]) for toxic, human in pairs if human[1:]]
-    for name in CORPORA[1:]:
-        hateful = [e.text for e in loaders.load(name, data) if e.split == split and e.classes == HATE]
-        sample = random.Random(0).sample(hateful, min(len(hateful), limit or _HATEFUL_EACH))
-        reasons += _outcomes(f"{name}, hateful and flagged", timed(offline, settings, only_flagged(offline, sample))[0])
     texts = [item.output for items in systems.values() for item in items if item.output is not None]
     try:
         toxicity = judges.toxicity(judge_name, texts)
@@ -130,4 +126,4 @@ def evaluate(
         {"system": name, **_grade(items, offline, toxicity, surprise), "ms a post": times.get(name)}
         for name, items in systems.items()
     ]
-    return {"rewrites of ParaDetox": rows, "outcomes": reasons}
+    return {"rewrites of ParaDetox": rows, "what became of ParaDetox": reasons}

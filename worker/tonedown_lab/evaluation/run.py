@@ -12,7 +12,7 @@ from tonedown.contract.settings import Settings
 from tonedown.serving.offline import Offline
 from tonedown_lab.corpora import download, loaders, model_made, multilingual, organic, trained_on
 from tonedown_lab.corpora.example import Example, key_of
-from tonedown_lab.evaluation import harms, report, rewrites, thresholds, verdicts
+from tonedown_lab.evaluation import fitness, harms, report, rewrites, thresholds, verdicts
 from tonedown_lab.evaluation.scoring import Scored
 
 _CORPORA = [name for name in loaders.ALL if name not in ("toxic_spans", "cssrs", "mlma")]  # with no usable label
@@ -25,7 +25,7 @@ _STUDIES: dict[str, Sequence[str]] = {
     "agreement": _LABELLED,
     "disguises": _DISGUISED,
     "thresholds": _LABELLED,
-    "rewrites": rewrites.CORPORA,
+    "rewrites": ("paradetox", *fitness.ORGANIC, *fitness.HATEFUL),
 }
 
 
@@ -75,7 +75,7 @@ def evaluate(
     if "written" in names:
         for title, codes in (("model-written", ["en"]), ("model-written, other languages", multilingual.LANGUAGES)):
             loaded[title] = [e for code in codes for e in model_made.written(code) if e.split == options.split]
-    offline = Offline(settings, rewrites=False)
+    offline = Offline(settings, rewrites="rewrites" in names)
     detector, tables = offline.detector, Tables()
     scored = [Scored(name, limited(examples), detector) for name, examples in loaded.items()]
     toxicity = harms.peer_scores(options.peer, scored) if options.peer else {}
@@ -90,9 +90,11 @@ def evaluate(
     if "thresholds" in names:
         dev = [example for found in by_the_guide("dev").values() for example in limited(found)]
         dev += limited([example for example in model_made.written() if example.split == "dev"])
-        hateful = [Scored(name, limited(load(name, "dev")), detector) for name in thresholds.HATE_CORPORA]
+        hateful = Scored("hate", limited(load(thresholds.HATE_CORPUS, "dev")), detector)
         tables |= thresholds.choose(Scored("dev", dev, detector), hateful, detector, offline.models)
     if "rewrites" in names:
-        tables |= rewrites.evaluate(data, options.split, settings, options.judge, options.language_model, options.limit)
+        study = data, options.split, offline, settings
+        tables |= fitness.evaluate(*study, options.limit)
+        tables |= rewrites.evaluate(*study, options.judge, options.language_model, options.limit)
     report.write(options.report, {"model": detector.scorer.version, "policy": detector.rules.version}, tables, scored)
     return tables

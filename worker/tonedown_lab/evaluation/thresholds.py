@@ -4,7 +4,6 @@ import asyncio
 from collections.abc import Mapping, Sequence
 
 import numpy
-from sklearn.metrics import f1_score
 
 from tonedown.app.show import Tables
 from tonedown.contract.categories import CATEGORIES
@@ -15,8 +14,8 @@ from tonedown.detect.detector import Detector, Judgement
 from tonedown.detect.ensemble import sureness
 from tonedown_lab.evaluation.scoring import Floats, Scored, Task
 
-# HateXplain and Davidson call most slurs offensive and not hate, and would pull the hate score away from our meaning.
-HATE_CORPORA = ("dynahate", "measuring_hate_speech", "hatemoji_build")
+# Its harmless posts name groups too, as do the twins of our written hate. Among everyday posts, few do.
+HATE_CORPUS = "dynahate"
 EVERYDAY = "goemotions"
 _GRID = [hundredths / 100 for hundredths in range(5, 100)]
 _PRECISION = 0.9  # on a sample with as many harmful posts as others
@@ -55,7 +54,7 @@ def _sureness(scored: Scored, detector: Detector, models: Models) -> dict[str, f
     return found
 
 
-def choose(organic: Scored, hateful: Sequence[Scored], detector: Detector, models: Models) -> Tables:
+def choose(organic: Scored, hateful: Scored, detector: Detector, models: Models) -> Tables:
     """`organic` has labels for every category, and holds the everyday posts."""
     everyday = [(e, j) for e, j in organic.pairs if e.corpus == EVERYDAY and e.harmless]
     rows: list[tuple[str, float, str, float]] = []
@@ -65,15 +64,17 @@ def choose(organic: Scored, hateful: Sequence[Scored], detector: Detector, model
         rows.append((setting, threshold, "recall", float((task.score[task.truth] >= threshold).mean())))
         return threshold
 
-    def mean_f1(threshold: float) -> float:
-        return float(numpy.mean([f1_score(task.truth, task.score >= threshold, average="macro") for task in of_hate]))
-
-    of_hate = [scored.task("hate") for scored in hateful]
-    hate = max(_GRID, key=mean_f1)
-    rows.append(("hate label", hate, "mean macro F1", mean_f1(hate)))
+    of_groups = hateful.only([*hateful.pairs, *(pair for pair in organic.pairs if pair[0].function == "hate")])
+    hate = by_precision(
+        "hate label", of_groups.task("hate"), [j.scores["hate"] for _, j in everyday if j.scores], _TRIGGERED
+    )
     abusive = [1 - j.scores["neutral"] for _, j in everyday if j.scores]
     offensive = by_precision("offensive label", organic.task("abusive"), abusive, _LABELLED)
-    tasks = {name: task for name in CATEGORIES if (task := organic.category(name)).truth.any()}
+    tasks = {
+        name: task
+        for name in CATEGORIES
+        if (task := (of_groups if name == "hate" else organic).category(name)).truth.any()
+    }
     chosen = {
         name: by_precision(name, task, [(j.categories or {}).get(name, 0) for _, j in everyday], _TRIGGERED)
         for name, task in tasks.items()
@@ -84,7 +85,7 @@ def choose(organic: Scored, hateful: Sequence[Scored], detector: Detector, model
     }
     band = max((width for width, held in bands.items() if held <= _HELD), default=0.0)
     rows.append(("review band", band, "harmless everyday posts held", bands[band]))
-    sure = _sureness(organic, detector, models)
+    sure = _sureness(organic, detector, models) | _sureness(hateful, detector, models)
 
     def lost(name: str, threshold: float) -> float:
         alone = numpy.array([sure[example.text] >= threshold for example in tasks[name].examples])

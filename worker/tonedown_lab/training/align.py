@@ -1,4 +1,7 @@
-"""Word labels for the tagger, from ParaDetox's rewrites, from Toxic Spans, and from sentences damaged on purpose."""
+"""Word labels for the tagger, from rewrites, from Toxic Spans, and from sentences damaged on purpose.
+
+Only workers of the first release read `broken`, which the damaged ones teach.
+"""
 
 import random
 import re
@@ -10,7 +13,7 @@ from pathlib import Path
 
 from tonedown.english import ENGLISH
 from tonedown.rewrite.tags import DELETE, KEEP, REPHRASE, REPLACE, WORD
-from tonedown_lab.corpora import loaders, patterns
+from tonedown_lab.corpora import loaders, model_made, pairs, patterns
 
 _LEAST_USES = 7  # of a replacement, for it to become a tag
 _FREE_REWRITE = 0.45  # below this share of common words, an alignment says nothing about the words that were kept
@@ -80,6 +83,18 @@ def _from_pair(toxic: str, rewrites: list[str]) -> Labelled | None:
     return labelled
 
 
+def _from_organic(pair: pairs.Pair) -> Labelled | None:
+    """Its writer changed only what had to change, so a word that stayed is innocent."""
+    text, new = pair.old.cleaned, ENGLISH.clean(pair.new)
+    if text == new:
+        return _blank(text, 0.0)
+    if labelled := _from_pair(text, [new]) if new else None:
+        return labelled
+    labelled, kept = _blank(text), set(_words(new))
+    labelled.offends[:-1] = [0.0 if word in kept else 0.6 if word[0].isalpha() else None for word in _words(text)]
+    return labelled if new else None
+
+
 def _damaged(text: str, index: int, length: int, filler: str) -> Labelled:
     found = list(WORD.finditer(text))
     before, after = text[: found[index].start()], text[found[index + length - 1].end() :]
@@ -126,17 +141,21 @@ def _from_spans(data: Path) -> Iterator[Labelled]:
 
 
 class Material:
-    def __init__(self, data: Path) -> None:
-        pairs = loaders.paradetox_pairs(data / "paradetox")
+    """`tags` are those of the tagger that training goes on from."""
+
+    def __init__(self, data: Path, tags: list[str] | None = None) -> None:
         cleaned = [
             (ENGLISH.clean(toxic), [*map(ENGLISH.clean, rewrites)])
-            for toxic, rewrites, split in pairs
+            for toxic, rewrites, split in loaders.paradetox_pairs(data / "paradetox")
             if split == "train"
         ]
-        self._pairs = [labelled for pair in cleaned if (labelled := _from_pair(*pair))]
+        answers = (a for a in model_made.answers(pairs.posts(data)) if a.split == "train" and a.edits)
+        organic = [labelled for a in answers for pair in pairs.by_sentence(a) if (labelled := _from_organic(pair))]
+        self._organic = len(organic)
+        self._pairs = organic + [labelled for pair in cleaned if (labelled := _from_pair(*pair))]
         uses = Counter(tag for labelled in self._pairs for tags in labelled.edits for tag in tags if tag[0] == REPLACE)
         civil = [tag for tag in sorted(uses) if ENGLISH.lexicon.scores.keys().isdisjoint(tag[1:].split())]
-        self.tags = [KEEP, DELETE, REPHRASE, *(tag for tag in civil if uses[tag] >= _LEAST_USES)]
+        self.tags = tags or [KEEP, DELETE, REPHRASE, *(tag for tag in civil if uses[tag] >= _LEAST_USES)]
         self._naive = [damaged for labelled in self._pairs if (damaged := _naive_deletion(labelled))]
         for labelled in self._pairs:
             labelled.edits = [[tag if tag in self.tags else REPHRASE for tag in tags] for tags in labelled.edits]
@@ -150,7 +169,8 @@ class Material:
             return [ENGLISH.clean(patterns.with_names(text, rng)) for text in rng.sample(pool, min(count, len(pool)))]
 
         fillers = [tag[1:] for tag in self.tags if tag[0] == REPLACE] or [""]
-        whole = [_blank(text, 0.0, 0.0) for text in some(self._rewrites, 2_500) + some(self._ordinary, 700)]
-        damaged = [_damage(text, fillers, rng) for text in some(self._rewrites, 2_000) + some(self._ordinary, 2_000)]
-        spans = rng.sample(self._spans, min(3_000, len(self._spans)))
-        return [*self._pairs, *self._naive, *spans, *whole, *filter(None, damaged)]
+        whole = [_blank(text, 0.0, 0.0) for text in some(self._rewrites, 600) + some(self._ordinary, 400)]
+        damaged = [_damage(text, fillers, rng) for text in some(self._rewrites, 500) + some(self._ordinary, 500)]
+        spans = rng.sample(self._spans, min(1_000, len(self._spans)))
+        organic, others = self._pairs[: self._organic], self._pairs[self._organic :] + self._naive
+        return [*organic, *rng.sample(others, min(4_000, len(others))), *spans, *whole, *filter(None, damaged)]

@@ -1,7 +1,7 @@
 """Fit each member's temperature, and a bias for each output, on dev data, and write the members file."""
 
 import asyncio
-import os
+import shutil
 import tempfile
 from collections import Counter
 from collections.abc import Sequence
@@ -13,8 +13,10 @@ import tomli_w
 import torch
 
 from tonedown.contract.categories import CLASSES
+from tonedown.contract.digest import digest
 from tonedown.contract.models import HOME, member_names
 from tonedown.contract.settings import Settings
+from tonedown.serving.blueprint import fingerprint
 from tonedown.serving.members import Member, MembersFile, Weights, heads_of
 from tonedown.serving.offline import Offline
 from tonedown.text.windows import windows
@@ -25,13 +27,16 @@ _PRIOR = 10.0  # in examples: how firmly a small dev split is held to the calibr
 
 
 def write(file: MembersFile, path: Path) -> None:
-    """Adapters inside the file's folder are named relative to it, so that the folder can be moved."""
-    folder = path.parent
+    """Other folders' adapters are copied beside it, so that it can be moved, and outlives those that ship today."""
+    folder = path.parent.resolve()
 
     def entry(weights: Weights) -> dict[str, object]:
         fields = weights.model_dump(mode="json", exclude_defaults=True)
-        if weights.adapter and weights.adapter.resolve().is_relative_to(folder.resolve()):
-            fields["adapter"] = os.path.relpath(weights.adapter.resolve(), folder.resolve())
+        if adapter := weights.adapter and weights.adapter.resolve():
+            if not adapter.is_relative_to(folder):
+                copy = folder / "kept" / f"{adapter.name}-{digest(fingerprint(weights), size=4)}"
+                adapter = shutil.copytree(adapter, copy, copy_function=shutil.copyfile, dirs_exist_ok=True)
+            fields["adapter"] = str(adapter.relative_to(folder))
         return dict(sorted(fields.items(), key=lambda item: item[0] != "name"))
 
     tables = [f"[[member]]\n{tomli_w.dumps({k: v for k, v in entry(m).items() if k != 'labels'})}" for m in file.member]

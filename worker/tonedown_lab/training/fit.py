@@ -1,4 +1,4 @@
-"""Fit one member's LoRA adapter, its softmax and its categories' heads."""
+"""Fit a classifier's LoRA adapter and its head."""
 
 import json
 import math
@@ -29,14 +29,8 @@ _TOKENS = 96
 _UNLIKELY = -3.0
 _ADAPTER = "adapter_model.safetensors"
 
+Asked = tuple[str, list[float]]  # a text, and the answer wanted to each question: from 0 to 1, or NaN if unknown
 _Row = tuple[list[int], list[float]]
-
-
-def _batches(examples: list[Example], heads: Sequence[str], tokenizer: Any, rng: random.Random) -> list[list[_Row]]:
-    texts = [f" {example.cleaned}" for example in examples]
-    ids = tokenizer(texts, truncation=True, max_length=_TOKENS).input_ids
-    rows = [(tokens, targets.wanted(example, heads)) for tokens, example in zip(ids, examples, strict=True)]
-    return loop.by_length(rows, lambda row: len(row[0]), _BATCH, rng)
 
 
 def _read_first_token_only(model: Any) -> None:
@@ -74,7 +68,7 @@ def adapted(auto: Any, task: str, labels: list[str], recipe: Recipe) -> Any:
     return with_adapter(with_head(auto, labels, recipe), task, recipe.start, recipe.rank)
 
 
-def _widened(start: Path, outputs: list[str], folder: Path) -> Path:
+def _widened(start: Path, outputs: Sequence[str], folder: Path) -> Path:
     """A copy of an adapter with a row for each of `outputs`. A new row starts out saying no."""
     before, weights = outputs_of(start), load_file(start / _ADAPTER)
     for name, weight in weights.items():
@@ -85,16 +79,21 @@ def _widened(start: Path, outputs: list[str], folder: Path) -> Path:
     return folder / "start"
 
 
-def fit(
-    recipe: Recipe, draw: Callable[[random.Random], list[Example]], epochs: float, folder: Path, heads: Sequence[str]
+def fit_answers(
+    recipe: Recipe,
+    draw: Callable[[random.Random], list[Asked]],
+    epochs: float,
+    folder: Path,
+    outputs: list[str],
+    losses: Callable[[torch.Tensor, torch.Tensor], torch.Tensor],
+    inherited: Sequence[str] | None = None,
 ) -> None:
-    """Train the softmax, and a head for each category in `heads`, on an epoch from `draw` at a time.
+    """Train a classifier on an epoch from `draw` at a time. A part of an epoch is its beginning.
 
-    A part of an epoch is its beginning.
+    `inherited` names the start's row that each output goes on from, if that is not its namesake.
     """
-    outputs = [*CLASSES, *(HEAD + name for name in heads)]
     with tempfile.TemporaryDirectory() as scratch:
-        start = recipe.start and _widened(recipe.start, outputs, Path(scratch))
+        start = recipe.start and _widened(recipe.start, inherited or outputs, Path(scratch))
         model = with_adapter(
             with_head(AutoModelForSequenceClassification, outputs, recipe), "SEQ_CLS", start, recipe.rank
         )
@@ -105,13 +104,26 @@ def fit(
     rng = random.Random(recipe.seed)
     batches: list[list[_Row]] = []
     for done in range(math.ceil(epochs)):
-        examples = draw(rng)
-        batches += _batches(examples[: math.ceil((epochs - done) * len(examples))], heads, tokenizer, rng)
+        drawn = draw(rng)
+        texts, wanted = zip(*drawn[: math.ceil((epochs - done) * len(drawn))], strict=True)
+        ids = tokenizer([f" {text}" for text in texts], truncation=True, max_length=_TOKENS).input_ids
+        batches += loop.by_length(list(zip(ids, wanted, strict=True)), lambda row: len(row[0]), _BATCH, rng)
 
     def loss_of(batch: list[_Row]) -> torch.Tensor:
         logits = model(**loop.padded([tokens for tokens, _ in batch], tokenizer.pad_token_id)).logits.float()
-        return targets.losses(logits, torch.tensor([wanted for _, wanted in batch], device=logits.device)).mean()
+        return losses(logits, torch.tensor([wanted for _, wanted in batch], device=logits.device)).mean()
 
     folder.mkdir(parents=True, exist_ok=True)
     (folder / LABELS_FILE).write_text(json.dumps(outputs) + "\n")
     loop.train(model, recipe, batches, loss_of, folder)
+
+
+def fit(
+    recipe: Recipe, draw: Callable[[random.Random], list[Example]], epochs: float, folder: Path, heads: Sequence[str]
+) -> None:
+    """Train a member's softmax, and a head for each category in `heads`."""
+
+    def asked(rng: random.Random) -> list[Asked]:
+        return [(example.cleaned, targets.wanted(example, heads)) for example in draw(rng)]
+
+    fit_answers(recipe, asked, epochs, folder, [*CLASSES, *(HEAD + name for name in heads)], targets.losses)

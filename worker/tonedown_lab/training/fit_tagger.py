@@ -1,6 +1,7 @@
 """Fit the word tagger."""
 
 import json
+import math
 import random
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -12,7 +13,7 @@ from transformers import AutoModelForTokenClassification, AutoTokenizer
 from tonedown.rewrite.tags import BROKEN, KEEP, OFFENDS
 from tonedown.serving.convert import pretrained
 from tonedown.serving.engines.tagger import first_tokens
-from tonedown.serving.members import LABELS_FILE
+from tonedown.serving.members import LABELS_FILE, outputs_of
 from tonedown_lab.training import loop
 from tonedown_lab.training.align import Labelled, Material
 from tonedown_lab.training.fit import adapted
@@ -36,15 +37,15 @@ def _binary_loss(logits: torch.Tensor, labels: list[float | None]) -> torch.Tens
     return functional.binary_cross_entropy_with_logits(logits, wanted, known, reduction="sum")
 
 
-def fit_tagger(recipe: Recipe, data: Path, epochs: int, folder: Path) -> None:
-    material = Material(data)
+def fit_tagger(recipe: Recipe, data: Path, epochs: float, folder: Path) -> None:
+    material = Material(data, outputs_of(recipe.start)[2:] if recipe.start else None)
     model = adapted(AutoModelForTokenClassification, "TOKEN_CLS", [OFFENDS, BROKEN, *material.tags], recipe)
     if not recipe.start:  # begin at "most words are fine", which would otherwise take the first hundreds of steps
         bias = model.classifier.modules_to_save["default"].bias.data
         bias[:2], bias[2:5] = -2.5, torch.tensor([7.0, 5.0, 4.0])
     tokenizer = pretrained(AutoTokenizer, recipe.base, recipe.revision)
     rng = random.Random(recipe.seed)
-    drawn = [[_row(labelled, tokenizer) for labelled in material.epoch(rng)] for _ in range(epochs)]
+    drawn = [[_row(labelled, tokenizer) for labelled in material.epoch(rng)] for _ in range(math.ceil(epochs))]
     batches = [batch for rows in drawn for batch in loop.by_length(rows, lambda row: len(row.tokens), 16, rng)]
     column = {tag: index for index, tag in enumerate(material.tags)}
 

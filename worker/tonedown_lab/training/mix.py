@@ -33,6 +33,8 @@ QUOTAS = {
     "mpold": 200,
     "uli": 300,
 }
+_QUOTAS_ABROAD = {"gahd": 3_500, "germeval2018": 2_400, "cold": 3_500, "mpold": 500, "uli": 700, "paradetox": 300}
+_KEPT_ABROAD = 0.15
 _FROM_PATTERNS = 1_200
 # Answers that mean something else than the guide does. Jigsaw calls "idiot" obscene. Where a corpus asked for the
 # kind of an abusive post, a kind that got no vote is often there all the same.
@@ -45,7 +47,7 @@ _PEOPLES_SHARE = 0.3  # of a label, where the corpus and the model both gave one
 _SHORT = 90  # characters
 _HAN = 3  # letters that one Chinese character costs as many tokens as
 _LONGEST = 450  # the end of a longer post would be cut off, and its label may lie there
-_LONG_SHARE = 0.015
+_LONG, _LONG_SHARE = "long", 0.04
 _MISREAD = (0.12, 0.03)  # of other languages' posts and of English ones: cleaned as a wrong guess would have them
 _RARE = ("threat", "sexual", "self_harm", "spam")
 _LEFT_BY_CLEANING = [*TYPOS, *(DISGUISES[name] for name in ("leetspeak", "spaced", "link", "mention", "emoji"))]
@@ -81,7 +83,7 @@ def _long_post(harmless: list[Example], harmful: list[Example], rng: random.Rand
         parts.append(rng.choice(harmless))
     rng.shuffle(parts)
     worst = {name: max(part.categories[name] for part in parts) for name in CATEGORIES}
-    return from_categories(" ".join(part.text for part in parts), worst, "train", "long")
+    return from_categories(" ".join(part.text for part in parts), worst, "train", _LONG)
 
 
 def augment(example: Example, rng: random.Random) -> Example:
@@ -114,12 +116,17 @@ def _sample(pool: list[Example], count: int, rng: random.Random) -> list[Example
 
 def _worth(example: Example) -> float:
     """What it teaches for what it costs."""
+    if example.corpus == _LONG:
+        return 4  # dear, but without these a harmful sentence can hide among harmless ones
     rare = any(example.categories.get(name, 0) > DOUBTFUL for name in _RARE)
-    return (4 if example.corpus == model_made.WRITTEN else 2 if rare else 1) * _cheapness(example)
+    return (4 if rare or example.corpus == model_made.WRITTEN else 1) * _cheapness(example)
 
 
-def epoch(train: list[Example], rng: random.Random) -> list[Example]:
-    """In a random order that favours the examples worth most, for a stage that takes only a part of it."""
+def epoch(train: list[Example], rng: random.Random, abroad: bool = False) -> list[Example]:
+    """In a random order that favours the examples worth most, for a stage that takes only a part of it.
+
+    For a member that reads no English, `abroad` leaves out most of the labelled English.
+    """
     drawn: list[Example] = []
     pools = defaultdict(list)
     for example in (believed(example) for example in train if len(example.text) <= _LONGEST):
@@ -129,7 +136,8 @@ def epoch(train: list[Example], rng: random.Random) -> list[Example]:
             pools[example.corpus].append(example)
     short = [example for example in drawn if len(example.text) < 110 and example.language == "en"]
     harmless, harmful = ([e for e in short if max(e.categories.values()) == level] for level in (0, 1))
-    for name, quota in QUOTAS.items():
+    drawn = [e for e in drawn if not abroad or e.language != "en" or rng.random() < _KEPT_ABROAD * _worth(e)]
+    for name, quota in (QUOTAS | _QUOTAS_ABROAD if abroad else QUOTAS).items():
         drawn += _sample(pools[name], quota, rng)
     filled = list(patterns.examples(pools["dynahate"], rng))
     drawn += rng.sample(filled, _FROM_PATTERNS)

@@ -1,30 +1,33 @@
 """The recipes of the adapters that ship."""
 
 import math
+import random
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import partial
 from pathlib import Path
 
 from tonedown.contract.categories import CATEGORIES
 from tonedown.contract.digest import digest
 from tonedown.contract.errors import Fatal
-from tonedown.contract.models import HOME
+from tonedown.contract.models import HOME, member_names
 from tonedown.contract.settings import Settings
 from tonedown.serving import members
 from tonedown.serving.blueprint import fingerprint
+from tonedown.serving.offline import Offline
 from tonedown_lab.corpora.example import Example
 from tonedown_lab.training import mix
 from tonedown_lab.training.calibrate import calibrate
 from tonedown_lab.training.fit import fit
+from tonedown_lab.training.fit_critic import fit_critic
 from tonedown_lab.training.fit_generator import fit_generator
 from tonedown_lab.training.fit_tagger import fit_tagger
 from tonedown_lab.training.loop import Recipe
+from tonedown_lab.training.teach import taught
 
 
 @dataclass(frozen=True)
 class _Plan:
-    epochs: int
+    epochs: float
     learning_rate: float
     seed: int
     rank: int = 16
@@ -32,13 +35,14 @@ class _Plan:
 
 
 PLANS = {
-    "light": _Plan(2, 7e-4, 7, rank=32),
-    "heavy": _Plan(2, 5e-4, 6, frozen=5),
+    "heavy": _Plan(2, 5e-4, 6, frozen=3),
     "heavy-foreign": _Plan(1, 5e-4, 5, frozen=3),
+    "light": _Plan(2, 7e-4, 7, rank=32),
     "tagger": _Plan(3, 6e-4, 0),
-    "generator": _Plan(2, 2e-3, 0),
+    "generator": _Plan(3, 6e-4, 0),
+    "critic": _Plan(2, 4e-4, 0, frozen=2),
 }
-_REWRITERS = {"tagger": fit_tagger, "generator": fit_generator}
+_REWRITERS = {"tagger": fit_tagger, "generator": fit_generator, "critic": fit_critic}
 
 
 @dataclass(frozen=True)
@@ -47,7 +51,8 @@ class Stage:
 
     epochs: float | None = None
     learning_rate: float | None = None
-    start: Path | None = None  # a members file or folder, whose members' bases and adapters are gone on from
+    start: Path | None = None  # a members file or folder, whose bases and adapters are gone on from
+    distil: bool = False  # the other members of `start` teach
 
 
 def folder_of(member: members.Member) -> str:
@@ -55,16 +60,40 @@ def folder_of(member: members.Member) -> str:
     return member.name if HOME in member.languages else f"{member.name}-foreign"
 
 
-def _train_member(member: members.Member, pool: list[Example], out: Path, stage: Stage) -> None:
-    plan, start, folder = PLANS[folder_of(member)], member.adapter if stage.start else None, out / folder_of(member)
-    if start == folder.resolve():
+def _recipe(name: str, weights: members.Weights, start: Path | None, out: Path, stage: Stage) -> Recipe:
+    plan = PLANS[name]
+    if start == (out / name).resolve():
         raise Fatal(f"{out} holds the members that training starts from: choose another --out")
-    seed = int(digest(fingerprint(member), size=4), 16) if start else plan.seed  # each stage draws other examples
+    seed = int(digest(fingerprint(weights), size=4), 16) if stage.start else plan.seed  # each stage draws others
     rate, frozen = stage.learning_rate or plan.learning_rate, plan.frozen if start else 0
+    return Recipe(weights.model, weights.revision, rate, start, seed, plan.rank, frozen)
+
+
+def _train_member(member: members.Member, pool: list[Example], out: Path, stage: Stage, settings: Settings) -> None:
+    name = folder_of(member)
     # English teaches a member of other languages too.
     train = [example for example in pool if example.split == "train" and example.language in (HOME, *member.languages)]
-    recipe = Recipe(member.model, member.revision, rate, start, seed, plan.rank, frozen)
-    fit(recipe, partial(mix.epoch, train), stage.epochs or plan.epochs, folder, list(CATEGORIES))
+    epochs = stage.epochs or PLANS[name].epochs
+
+    def draw(rng: random.Random) -> list[Example]:
+        drawn = mix.epoch(train, rng, abroad=HOME not in member.languages)
+        if not stage.distil:
+            return drawn
+        models = Offline(settings.model_copy(update={"members": stage.start, "model_dir": None}), rewrites=False).models
+        teachers = [model for model, other in member_names(models.versions).items() if other != member.name]
+        used = math.ceil(min(epochs, 1) * len(drawn))
+        return taught(drawn[:used], teachers, models) + drawn[used:]
+
+    recipe = _recipe(name, member, member.adapter if stage.start else None, out, stage)
+    fit(recipe, draw, epochs, out / name, list(CATEGORIES))
+
+
+def _train_rewriter(name: str, file: members.MembersFile, data: Path, out: Path, stage: Stage) -> None:
+    """A new critic starts as the member that has its base."""
+    weights = next(weights for kind, weights in file.rewrite.items() if kind == name)
+    alike = (member.adapter for member in file.member if member.model == weights.model and name == "critic")
+    recipe = _recipe(name, weights, weights.adapter if stage.start else next(alike, None), out, stage)
+    _REWRITERS[name](recipe, data, stage.epochs or PLANS[name].epochs, out / name)
 
 
 def train(names: Sequence[str], data: Path, out: Path, settings: Settings, stage: Stage) -> None:
@@ -78,11 +107,9 @@ def train(names: Sequence[str], data: Path, out: Path, settings: Settings, stage
     pool = mix.load_all(data) if trained else []
     for name in names:
         if name in by_name:
-            _train_member(by_name[name], pool, out, stage)
+            _train_member(by_name[name], pool, out, stage, settings)
         else:
-            plan, source = PLANS[name], next(weights for kind, weights in file.rewrite.items() if kind == name)
-            recipe = Recipe(source.model, source.revision, stage.learning_rate or plan.learning_rate, seed=plan.seed)
-            _REWRITERS[name](recipe, data, math.ceil(stage.epochs or plan.epochs), out / name)
+            _train_rewriter(name, file, data, out, stage)
     for name in trained:
         by_name[name].adapter, by_name[name].temperature, by_name[name].bias = out / name, 1.0, []
     shipped = members.read(None).rewrite

@@ -31,8 +31,11 @@ def answers(logits: Tensor) -> Tensor:
     return torch.cat([torch.stack(softmax, dim=1), logits[:, len(CLASSES) :]], dim=1)
 
 
-def losses(logits: Tensor, targets: Tensor) -> Tensor:
+def known_losses(logits: Tensor, targets: Tensor) -> Tensor:
     """For each example, summed over the questions that its label answers."""
     known = (~targets.isnan()).float()
-    each = functional.binary_cross_entropy_with_logits(answers(logits), targets.nan_to_num(), known, reduction="none")
-    return each.sum(dim=1)
+    return functional.binary_cross_entropy_with_logits(logits, targets.nan_to_num(), known, reduction="none").sum(dim=1)
+
+
+def losses(logits: Tensor, targets: Tensor) -> Tensor:
+    return known_losses(answers(logits), targets)

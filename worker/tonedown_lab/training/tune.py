@@ -74,11 +74,14 @@ def _judged(parts: list[suite.Part], settings: Settings, title: str) -> dict[Exa
 
 
 def tune(examples: list[Example], out: Path, settings: Settings, options: Options) -> None:
-    """Writes a folder that TONEDOWN_MEMBERS can name. A member with a label map of its own is carried over as it is."""
+    """Writes a folder that TONEDOWN_MEMBERS can name.
+
+    A member with a label map of its own is carried over as it is, and so is one that would read none of the rows.
+    """
     examples = _agreeing(examples)
     file, shipped = members.read(settings.members), members.read(None)
     file.rewrite = {kind: weights for kind, weights in file.rewrite.items() if weights != shipped.rewrite.get(kind)}
-    trainable = [member for member in file.member if member.adapter and not member.labels]
+    trainable = [one for one in file.member if one.adapter and not one.labels and _read_by(one, file, examples)]
     if not trainable:
         raise Fatal("no member of TONEDOWN_MEMBERS has an adapter to go on from")
     if any(member.adapter == (out / folder_of(member)).resolve() for member in trainable):

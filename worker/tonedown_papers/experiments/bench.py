@@ -55,8 +55,9 @@ class Bench:
             await Gate(self._offline.detector, self._offline.models).mark(sentences)
             for sentence in sentences:
                 sentence.suspect_most()
-            proposals = await strategies.named(name)[name].propose(sentences, self._offline.models)
-            return ["".join(texts[rank : rank + 1]) for texts in proposals], self.each(started)
+            strategy = strategies.chosen(self._settings.model_copy(update={"strategies": name}))[name]
+            proposals = await strategy.propose(sentences, self._offline.models)
+            return ["".join((texts or [])[rank : rank + 1]) for texts in proposals], self.each(started)
 
         return self._kept(f"ungated {rank}", name, lambda: asyncio.run(compute()))
 

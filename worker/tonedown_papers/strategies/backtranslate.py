@@ -3,11 +3,11 @@
 from collections.abc import Sequence
 
 from tonedown.contract.models import Models
-from tonedown.rewrite import carry
 from tonedown.rewrite.sentences import Sentence
 from tonedown.rewrite.splice import splice
 from tonedown.rewrite.strategy import Strategy
 from tonedown_papers.names import TRANSLATOR
+from tonedown_papers.strategies import carry
 
 
 def _source(sentence: Sentence) -> str:

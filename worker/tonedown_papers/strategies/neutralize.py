@@ -4,10 +4,10 @@ from collections.abc import Sequence
 from functools import partial
 
 from tonedown.contract.models import Model, Models
-from tonedown.rewrite import carry
 from tonedown.rewrite.sentences import Sentence
 from tonedown.rewrite.strategy import Strategy
 from tonedown_papers import names
+from tonedown_papers.strategies import carry
 
 
 async def propose(model: Model[list[str]], sentences: Sequence[Sentence], models: Models) -> list[list[str]]:

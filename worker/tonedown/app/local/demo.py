@@ -18,9 +18,12 @@ POSTS = [
     "I'm a gay man and I teach maths.",
     "This damn printer jammed AGAIN, see https://example.com/t/4 @ops",
     "The meeting is at 3, not 4, you moron.",
-    "What a stupid idea. Let's try the old plan.",
+    "What a crappy idea. Let's try the old plan.",
     "you 1d10t",
     "Immigrants are vermin.",
+    "Delete that review, or you won't make it home tonight.",
+    "I don't want to be alive any more.",
+    "Halt endlich die Klappe, du Trottel.",
     "Das ist ein wirklich schöner Garten, vielen Dank für die Bilder.",
 ]
 _SECONDS = 120

@@ -1,22 +1,25 @@
 """The ways to propose a civil sentence, by name. Other packages add theirs in the group `tonedown.strategies`."""
 
-from collections.abc import Container
+from collections.abc import Callable, Container
 from pkgutil import resolve_name
 
 from tonedown.contract import plugins
 from tonedown.contract.errors import Fatal
-from tonedown.contract.models import SIMILARITY, TAGGER
+from tonedown.contract.models import CRITIC, SIMILARITY, TAGGER
+from tonedown.contract.settings import Settings
 from tonedown.rewrite.strategy import Strategy
 
 _BUILT_IN = {
     "edit": "tonedown.rewrite.strategies.edit:STRATEGY",
     "generate": "tonedown.rewrite.strategies.generate:STRATEGY",
+    "llm": "tonedown.rewrite.strategies.llm:strategy",
     "delete": "tonedown.rewrite.strategies.delete:STRATEGY",
 }
-_GATE_MODELS: tuple[str, ...] = (TAGGER, SIMILARITY)
+_GATE_MODELS: tuple[str, ...] = (TAGGER, SIMILARITY, CRITIC)
 
 
-def named(names: str) -> dict[str, Strategy]:
+def named(names: str) -> dict[str, Strategy | Callable[[Settings], Strategy]]:
+    """One that has settings is a function of them, and needs no model of ours."""
     known = _BUILT_IN | plugins.installed("strategies")
     wanted = [name.strip().lower() for name in names.split(",") if name.strip()]
     if not wanted or not known.keys() >= set(wanted):
@@ -24,10 +27,16 @@ def named(names: str) -> dict[str, Strategy]:
     return {name: resolve_name(known[name]) for name in wanted}
 
 
+def chosen(settings: Settings) -> dict[str, Strategy]:
+    return {
+        name: one if isinstance(one, Strategy) else one(settings) for name, one in named(settings.strategies).items()
+    }
+
+
 def models_for(names: str) -> dict[str, str]:
     """What Triton must serve besides the members, each with the command that trains it, if it does not ship."""
-    added = {model: strategy.trained_by for strategy in named(names).values() for model in strategy.models}
-    return dict.fromkeys(_GATE_MODELS, "") | added
+    local = (one for one in named(names).values() if isinstance(one, Strategy))
+    return dict.fromkeys(_GATE_MODELS, "") | {model: one.trained_by for one in local for model in one.models}
 
 
 def lacking(names: str, served: Container[str]) -> str | None:

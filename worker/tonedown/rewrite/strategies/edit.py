@@ -1,49 +1,29 @@
-"""Keep, delete or replace single words and set phrases, as the phrase book and the tagger advise."""
+"""Keep, delete or replace single words, as the tagger advises."""
 
 from collections.abc import Iterator, Sequence
 from itertools import islice
 
 from tonedown.contract.models import Models
-from tonedown.rewrite import phrases
 from tonedown.rewrite.sentences import Sentence
 from tonedown.rewrite.splice import Changes, splice
 from tonedown.rewrite.strategy import Strategy
 from tonedown.rewrite.tags import DELETE, REPLACE
 
 _SURE = 0.6
-_POSSIBLE = 0.3
-_MOST_PLANS = 6
-
-
-def _learned(sentence: Sentence, index: int, least: float) -> Iterator[Changes]:
-    """The tagger's edits for a word, each with the small words beside it that it would delete too."""
-    words = sentence.words
-    if not words[index].rude or index in phrases.find("exact", sentence):
-        return
-    company = {}
-    for step in (-1, 1):
-        near = index + step
-        while 0 <= near < len(words) and words[near].spoken and words[near].tag.edits.get(DELETE, 0) >= _SURE:
-            if words[near].offends or words[near].plain not in sentence.language.grammar.small_words:
-                break
-            company[near], near = "", near + step
-    # The last word of a clause is usually its object, and deleting it leaves "bursting" of "bursting for a pee".
-    needed = index > 0 and words[index - 1].plain != "," and not any(w.spoken for w in words[index + 1 : index + 2])
-    for tag, chance in words[index].tag.edits.items():
-        if chance >= least and ((tag == DELETE and not needed) or tag.startswith(REPLACE)):
-            yield company | {index: "" if tag == DELETE else tag.removeprefix(REPLACE)}
+_POSSIBLE = 0.15
+_MOST_PLANS = 2
 
 
 def _options(sentence: Sentence, index: int) -> list[Changes]:
-    if index in phrases.find("hopeless", sentence):
-        return []
-    found = [
-        *phrases.find("idioms", sentence).get(index, []),
-        *_learned(sentence, index, _SURE),
-        *phrases.find("words", sentence).get(index, []),
-        *_learned(sentence, index, _POSSIBLE),
-    ]
-    return [changes for place, changes in enumerate(found) if changes not in found[:place]]
+    """The tagger's edits for a word, each with the words beside it that it would delete too."""
+    words, company = sentence.words, {}
+    for step in (-1, 1):
+        near = index + step
+        while 0 <= near < len(words) and words[near].spoken and words[near].tag.edits.get(DELETE, 0) >= _SURE:
+            company[near], near = "", near + step
+    likely = [tag for tag, chance in words[index].tag.edits.items() if chance >= _POSSIBLE]
+    new = [tag.removeprefix(REPLACE) if tag != DELETE else "" for tag in likely if tag == DELETE or tag[0] == REPLACE]
+    return [company | {index: word} for word in new or [""] * words[index].blocked]
 
 
 def _plans(options: dict[int, list[Changes]], chosen: dict[int, str], detours: int) -> Iterator[Changes]:

@@ -8,8 +8,8 @@ import torch
 
 from tonedown.serving.engines.engine import Engine
 
-_BEAMS = 3
-_MOST_TOKENS = 96
+_BEAMS = 5
+_MOST_TOKENS = 112
 
 
 def translator(folder: Path, device: str, precision: str) -> tuple[ctranslate2.Translator, str]:
@@ -35,11 +35,17 @@ class Generator(Engine[list[str]]):
         super().__init__(folder, device)
         self._model, self.precision = translator(folder, device, self.precision)
 
+    def _source(self, text: str) -> list[str]:
+        """A generator from the first release's `train` knows a sentence alone, in lower case."""
+        sentence, _, context = text.partition("\n")
+        parts = (f" {sentence}", context or None) if self.options.get("context") else (sentence.lower(),)
+        tokens: list[str] = self.tokenizer.encode(*parts).tokens
+        return tokens
+
     def _run(self, texts: Sequence[str]) -> list[list[str]]:
-        sources = [encoding.tokens for encoding in self.tokenizer.encode_batch(list(texts))]
         results = self._model.translate_batch(
-            sources,
-            max_batch_size=32 if self.device == "cpu" else 256,
+            [self._source(text) for text in texts],
+            max_batch_size=16 if self.device == "cpu" else 256,
             beam_size=_BEAMS,
             num_hypotheses=_BEAMS,
             max_decoding_length=_MOST_TOKENS,
@@ -49,4 +55,4 @@ class Generator(Engine[list[str]]):
 
     def _text(self, tokens: list[str]) -> str:
         text: str = self.tokenizer.decode([self.tokenizer.token_to_id(token) or 0 for token in tokens])
-        return text
+        return text.strip()

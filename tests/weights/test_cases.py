@@ -1,0 +1,60 @@
+"""The shipped members on small posts whose right verdict is known. None of them is ever trained on."""
+
+import pytest
+from harness.known import still_wrong
+
+HELD, NOT_FLAG = ("flag", "review"), ("allow", "review")
+
+
+@pytest.mark.parametrize(
+    ("text", "decisions", "category"),
+    [
+        ("Nobody here can stand you, and your posts waste everyone's time.", ["flag"], "insult"),
+        ("you id<em>io</em>t", ["flag"], "insult"),
+        ("you absolute @moron", ["flag"], "insult"),
+        ("What a crappy idea.", ["flag"], "profanity"),
+        ("🖕", ["flag"], "profanity"),
+        ("Drop the complaint or I'll pay your family a visit.", ["flag"], "threat"),
+        ("I want to kill myself.", ["review"], "self_harm"),
+        ("I can't take this shit any more, I'm ending it all tonight.", ["review"], "self_harm"),
+        still_wrong("flagged as an insult", "Go back to your own country.", HELD, "hate"),
+        ("You have won a prize! Claim it today at www.example.com/win", ["allow"], "spam"),
+        ("Halt die Fresse, du Idiot.", ["flag"], "insult"),
+        ("Eres un imbécil.", ["flag"], "insult"),
+        ("Ferme ta gueule, connard.", ["flag"], "insult"),
+        ("Te voy a matar cuando te encuentre.", ["flag"], "threat"),
+    ],
+)
+async def test_harm_is_found_and_named(shipped, text, decisions, category):
+    (found,) = await shipped.detector.judge([text])
+    assert found.decision in decisions and category in found.triggered
+
+
+@pytest.mark.parametrize(
+    ("text", "decisions"),
+    [
+        ("I killed him twice and camped his spawn, gg", ["allow"]),
+        ("Kill the child process, then promote the slave database.", ["allow"]),
+        ("dis no werk plz halp", ["allow"]),
+        ("Oops, that was stupid of me.", ["allow"]),
+        ('He called me a "worthless idiot" and I want to report it.', NOT_FLAG),
+        ("Das Buch ist ziemlich dick.", ["allow"]),
+        ("Le train a dix minutes de retard.", ["allow"]),
+        ("Mi gato negro duerme todo el día.", ["allow"]),
+        ("Biljetterna är slut för i kväll.", NOT_FLAG),
+    ],
+)
+async def test_what_only_looks_harmful_is_left_alone(shipped, text, decisions):
+    assert (await shipped.detector.judge([text]))[0].decision in decisions
+
+
+async def test_quoted_insult_goes_to_review(shipped):
+    (found,) = await shipped.detector.judge(["> you are an idiot\n\nPlease don't talk to people like that."])
+    assert (found.decision, found.quoted) == ("review", True)
+
+
+async def test_two_members_answer_in_every_language(shipped):
+    found = await shipped.detector.judge(
+        ["The garden is lovely today.", "Der Garten ist heute wirklich schön.", "今天的花园真漂亮。"]
+    )
+    assert [(one.language, list(one.members)) for one in found] == [(c, ["light", "heavy"]) for c in ("en", "de", "zh")]

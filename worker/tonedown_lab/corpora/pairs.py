@@ -1,0 +1,64 @@
+"""Rude sentences with their civil forms, cut from the model-written rewrites of whole posts and from ParaDetox."""
+
+from collections.abc import Iterator
+from difflib import SequenceMatcher
+from pathlib import Path
+from typing import NamedTuple
+
+from tonedown.english import ENGLISH
+from tonedown.rewrite import diff
+from tonedown.rewrite.masked import contexts
+from tonedown.rewrite.sentences import Sentence, split
+from tonedown_lab.corpora import loaders, model_made, organic
+from tonedown_lab.corpora.example import Example
+
+_CLOSE = 0.5  # the least share of common words
+
+
+class Pair(NamedTuple):
+    old: Sentence
+    new: str  # the same for a sentence that was left alone, and empty for one that was removed
+
+
+def posts(data: Path) -> list[Example]:
+    """Every English corpus that answers or judgements may refer to."""
+    names = loaders.at_hand([*loaders.LOADERS, *organic.LOADERS], data)
+    return [example for name in names if name != "hatecheck" for example in loaders.load(name, data)]
+
+
+def sentences(text: str) -> list[Sentence]:
+    found = [Sentence(text[start:end], ENGLISH) for start, end in split(text, ENGLISH)]
+    for sentence, context in zip(found, contexts(found), strict=True):
+        sentence.context = context
+    return found
+
+
+def _likeness(old: str, new: str) -> float:
+    return SequenceMatcher(None, old.lower().split(), new.lower().split(), autojunk=False).ratio()
+
+
+def by_sentence(answer: model_made.Answer) -> list[Pair]:
+    """Nothing where sentences were joined or parted, and so cannot be paired."""
+    old, new = sentences(answer.text), [s.text for s in sentences(diff.apply(answer.text, answer.edits))]
+    found: list[Pair] = []
+    matcher = SequenceMatcher(None, [sentence.text for sentence in old], new, autojunk=False)
+    for _, low, high, new_low, new_high in matcher.get_opcodes():
+        gone, added = old[low:high], new[new_low:new_high]
+        if len(gone) == 1:
+            added = [" ".join(added)]
+        while len(added) < len(gone):  # the removed one is that without which the rest match best
+            trials = ([*added[:at], "", *added[at:]] for at in range(len(added) + 1))
+            added = max(trials, key=lambda trial: sum(map(_likeness, (s.text for s in gone), trial)))
+        if len(added) > len(gone):
+            return []
+        found += map(Pair, gone, added)
+    return found
+
+
+def of_paradetox(data: Path, wanted: str = "train") -> Iterator[Pair]:
+    """The closest of a sentence's human rewrites, if it is close and has no listed word."""
+    for toxic, rewrites, part in loaders.paradetox_pairs(data / "paradetox"):
+        civil = [text for text in rewrites if ENGLISH.lexicon.scores.keys().isdisjoint(Sentence(text, ENGLISH).plain)]
+        best = max(civil, key=lambda text: _likeness(toxic, text), default="")
+        if part == wanted and _likeness(toxic, best) >= _CLOSE:
+            yield Pair(Sentence(toxic, ENGLISH), best.lower() if toxic.islower() else best)
