@@ -53,7 +53,7 @@ def test_new_category_is_one_entry_and_its_training_data(tiny, tmp_path, monkeyp
     fit.fit(base, lambda _: [Example("tea", NEUTRAL, "train", "")], 1, tmp_path / "one", [])
     (tmp_path / "members.toml").write_text(f'[[member]]\nname = "one"\nmodel = "{tiny / "critic"}"\nadapter = "one"')
     settings = Settings(members=tmp_path, model_dir=tmp_path / "built")
-    options = tune.Options(epochs=6, learning_rate=2e-2, force=True)  # so small a model knows nothing of the suite
+    options = tune.Options(epochs=6, learning_rate=4e-3, force=True)  # so small a model knows nothing of the suite
     tune.tune(labelled.read(tmp_path / "ours.csv", settings), tmp_path / "out", settings, options)
     detector = Offline(settings.model_copy(update={"members": tmp_path / "out"}), rewrites=False).detector
     pests, other = asyncio.run(detector.judge(["the garden is vermin", "the garden is lovely"]))
