@@ -4,7 +4,6 @@ from collections.abc import Awaitable, Callable, Sequence
 from typing import TypeVar
 
 from tonedown.contract import metrics
-from tonedown.contract.digest import digest
 from tonedown.detect.scores import Scorer, WindowScores
 
 _Value = TypeVar("_Value")
@@ -38,4 +37,4 @@ class CachedScorer:
             with metrics.STAGE.labels("members").time():
                 return await self._scorer.score(missing, language)
 
-        return await self._cache.through("score", digest(self.version, language), windows, compute)
+        return await self._cache.through("score", f"{self.version}:{language}", windows, compute)
