@@ -1,13 +1,22 @@
 """The three real servers, with tiny models."""
 
 import contextlib
+import itertools
 import signal
+
+import psutil
 
 from harness.site import Site
 from tonedown.app.local import servers
 from tonedown.app.local.child import HOST, free_port
 from tonedown.contract.settings import Settings
 from tonedown.serving import repository
+
+
+def lasting_ports(count):
+    """Free, and below those that the kernel hands out, so that `up` cannot draw one of them for itself."""
+    taken = {connection.laddr.port for connection in psutil.net_connections()}
+    return list(itertools.islice((port for port in range(21_000, 22_000) if port not in taken), count))
 
 
 def tiny_settings(tiny, file="members"):

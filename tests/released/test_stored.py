@@ -10,9 +10,10 @@ import subprocess
 import pytest
 from harness.bounce import Audit
 from harness.contract import RELEASED, ROOT, fits, released
+from harness.servers import lasting_ports
 from harness.site import TONEDOWN, Site, get, json_lines, tonedown, until, variables
 
-from tonedown.app.local.child import HOST, free_port
+from tonedown.app.local.child import HOST
 
 CHECKED = released("checked.json")
 
@@ -72,8 +73,9 @@ def up(command, folder, settings, *options):
 
 
 def test_upgrade_rolls_either_way_and_the_data_folder_keeps_its_posts_and_offsets(release, small, tmp_path):
-    settings = small | {"model_dir": tmp_path / "models", "partitions": 2, "redis_url": f"redis://{HOST}:{free_port()}"}
-    settings |= {"brokers": f"{HOST}:{free_port()}", "triton_url": f"{HOST}:{free_port()}"}
+    redis, kafka, triton = lasting_ports(3)
+    settings = small | {"model_dir": tmp_path / "models", "partitions": 2, "redis_url": f"redis://{HOST}:{redis}"}
+    settings |= {"brokers": f"{HOST}:{kafka}", "triton_url": f"{HOST}:{triton}"}
 
     def moderate(site, count, classify, rewrite):
         audit.send(count)
