@@ -14,7 +14,7 @@ from tonedown_lab.corpora.example import ANY, DOUBTFUL, Example, classes_of, fro
 CORPORA = [*loaders.LOADERS, *organic.LOADERS, *multilingual.LOADERS]
 # An epoch holds every model-labelled and model-written post, and draws this many more with their corpus's labels.
 QUOTAS = {
-    "dynahate": 7_000,
+    "dynahate": 12_000,
     "measuring_hate_speech": 700,
     "hatemoji_build": 400,
     "hatexplain": 300,
@@ -33,7 +33,8 @@ QUOTAS = {
     "mpold": 200,
     "uli": 300,
 }
-_QUOTAS_ABROAD = {"gahd": 3_500, "germeval2018": 2_400, "cold": 3_500, "mpold": 500, "uli": 700, "paradetox": 300}
+_QUOTAS_ABROAD = {"gahd": 3_500, "germeval2018": 3_000, "cold": 6_000, "mpold": 500, "uli": 700, "paradetox": 300}
+_FAR = ("ar", "hi")  # English carries over least to these
 _KEPT_ABROAD = 0.15
 _FROM_PATTERNS = 1_200
 # Answers that mean something else than the guide does. Jigsaw calls "idiot" obscene. Where a corpus asked for the
@@ -50,6 +51,7 @@ _LONGEST = 450  # the end of a longer post would be cut off, and its label may l
 _LONG, _LONG_SHARE = "long", 0.04
 _MISREAD = (0.12, 0.03)  # of other languages' posts and of English ones: cleaned as a wrong guess would have them
 _RARE = ("threat", "sexual", "self_harm", "spam")
+_PRIZED = {"dynahate": 2, "gahd": 2, "germeval2018": 3, "cold": 3}  # worth more than other corpora
 _LEFT_BY_CLEANING = [*TYPOS, *(DISGUISES[name] for name in ("leetspeak", "spaced", "link", "mention", "emoji"))]
 
 
@@ -114,18 +116,22 @@ def _sample(pool: list[Example], count: int, rng: random.Random) -> list[Example
     return [example for side in sides.values() for example in side[: count // 2]]
 
 
+def _is_scarce(example: Example) -> bool:
+    return example.corpus == model_made.WRITTEN or any(example.categories.get(name, 0) > DOUBTFUL for name in _RARE)
+
+
 def _worth(example: Example) -> float:
     """What it teaches for what it costs."""
     if example.corpus == _LONG:
         return 4  # dear, but without these a harmful sentence can hide among harmless ones
-    rare = any(example.categories.get(name, 0) > DOUBTFUL for name in _RARE)
-    return (4 if rare or example.corpus == model_made.WRITTEN else 1) * _cheapness(example)
+    return (4 if _is_scarce(example) else _PRIZED.get(example.corpus, 1)) * _cheapness(example)
 
 
 def epoch(train: list[Example], rng: random.Random, abroad: bool = False) -> list[Example]:
     """In a random order that favours the examples worth most, for a stage that takes only a part of it.
 
-    For a member that reads no English, `abroad` leaves out most of the labelled English.
+    Written posts and rare harms come twice, in English and in the languages furthest from it. For a member that reads
+    no English, `abroad` leaves out most of the labelled English.
     """
     drawn: list[Example] = []
     pools = defaultdict(list)
@@ -137,6 +143,7 @@ def epoch(train: list[Example], rng: random.Random, abroad: bool = False) -> lis
     short = [example for example in drawn if len(example.text) < 110 and example.language == "en"]
     harmless, harmful = ([e for e in short if max(e.categories.values()) == level] for level in (0, 1))
     drawn = [e for e in drawn if not abroad or e.language != "en" or rng.random() < _KEPT_ABROAD * _worth(e)]
+    drawn += [e for e in drawn if _is_scarce(e) and (e.language in _FAR or (e.language == "en" and not abroad))]
     for name, quota in (QUOTAS | _QUOTAS_ABROAD if abroad else QUOTAS).items():
         drawn += _sample(pools[name], quota, rng)
     filled = list(patterns.examples(pools["dynahate"], rng))
