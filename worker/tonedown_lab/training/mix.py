@@ -33,9 +33,10 @@ QUOTAS = {
     "mpold": 200,
     "uli": 300,
 }
-_QUOTAS_ABROAD = {"gahd": 3_500, "germeval2018": 3_000, "cold": 6_000, "mpold": 500, "uli": 700, "paradetox": 300}
+_QUOTAS_ABROAD = {"gahd": 3_500, "germeval2018": 3_000, "cold": 6_000, "mpold": 500, "uli": 1_200}
+_QUOTAS_ABROAD |= {"dynahate": 6_000, "paradetox": 300}
 _FAR = ("ar", "hi")  # English carries over least to these
-_KEPT_ABROAD = 0.15
+_KEPT_ABROAD = 0.1
 _FROM_PATTERNS = 1_200
 # Answers that mean something else than the guide does. Jigsaw calls "idiot" obscene. Where a corpus asked for the
 # kind of an abusive post, a kind that got no vote is often there all the same.
@@ -51,7 +52,7 @@ _LONGEST = 450  # the end of a longer post would be cut off, and its label may l
 _LONG, _LONG_SHARE = "long", 0.04
 _MISREAD = (0.12, 0.03)  # of other languages' posts and of English ones: cleaned as a wrong guess would have them
 _RARE = ("threat", "sexual", "self_harm", "spam")
-_PRIZED = {"dynahate": 2, "gahd": 2, "germeval2018": 3, "cold": 3}  # worth more than other corpora
+_PRIZED = {"dynahate": 2, "goemotions": 2, "gahd": 2, "germeval2018": 3, "cold": 3}  # other corpora are worth 1
 _LEFT_BY_CLEANING = [*TYPOS, *(DISGUISES[name] for name in ("leetspeak", "spaced", "link", "mention", "emoji"))]
 
 
