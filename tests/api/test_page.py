@@ -19,6 +19,7 @@ def test_post_is_checked_marked_and_mended_and_stays_text(serve, tmp_path):
         page = browser.new_page(viewport={"width": 360, "height": 740})
         page.on("request", lambda request: requested.append(request.url))
         page.goto(api.url)
+        expect(page.get_by_label("Your post")).to_be_focused()
         page.keyboard.insert_text(f"{START}, you idiot.")
         expect(page.get_by_label("API key")).to_be_visible()
         page.keyboard.press("Tab")
