@@ -68,6 +68,7 @@ def near(name):
         (near("profanity"), SWEARING, "allow", [], []),
         ("insult 90 rude 70", LOOSE, "allow", [], []),
         ("insult 90 rude 90", LOOSE, "review", [], ["borderline"]),
+        ("hate 60 bigoted 50 rude 49", LOOSE | {"flag": ["hate"]}, "allow", ["insult"], ["offensive"]),
         ("threat 90 rude 70", LOOSE, "flag", ["threat"], ["offensive"]),
         ("insult 30", LOOSE | {"categories": {"insult": {"threshold": 0.2}}}, "flag", ["insult"], ["offensive"]),
         ("hate 80 bigoted 80", {"categories": {"hate": {"threshold": 0.99}}, "flag": ["hate"]}, "allow", [], ["hate"]),

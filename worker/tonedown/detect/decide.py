@@ -5,9 +5,10 @@ from typing import NamedTuple
 
 from tonedown.contract.categories import CATEGORIES, Decision, Label, mildest, severest
 from tonedown.contract.messages import ClassScores, Reason
-from tonedown.contract.policy import Policy
+from tonedown.contract.policy import OF_THE_SOFTMAX, Policy
 
 _SOFTENED_BY_DISTRESS = ("insult", "profanity")
+_ABOVE = {"neutral": set(OF_THE_SOFTMAX), "offensive": {"hate"}, "hate": set()}  # the categories that a label denies
 
 
 class Ruling(NamedTuple):
@@ -24,7 +25,7 @@ def label_of(scores: ClassScores, policy: Policy) -> Label:
 
 
 def _triggered(label: Label, categories: Mapping[str, float], policy: Policy) -> list[str]:
-    barred, own = policy.needing_a_label if label == "neutral" else (), policy.own_thresholds
+    barred, own = policy.needing_a_label & _ABOVE[label], policy.own_thresholds
     found = {n for n, score in categories.items() if score >= policy.category_thresholds[n] and n not in barred}
     if label == "hate" and "hate" not in own:
         found.add("hate")
