@@ -19,7 +19,7 @@ HATE_CORPUS = "dynahate"
 EVERYDAY = "goemotions"
 _GRID = [hundredths / 100 for hundredths in range(5, 100)]
 _PRECISION = 0.9  # on a sample with as many harmful posts as others
-_LOWEST = 0.3
+_LOWEST = 0.2
 # The most of everyday's harmless posts that may be:
 _TRIGGERED = 0.007  # in any one category
 _LABELLED = 0.02
@@ -85,7 +85,7 @@ def choose(organic: Scored, hateful: Scored, detector: Detector, models: Models)
     }
     band = max((width for width, held in bands.items() if held <= _HELD), default=0.0)
     rows.append(("review band", band, "harmless everyday posts held", bands[band]))
-    sure = _sureness(organic, detector, models) | _sureness(hateful, detector, models)
+    sure = _sureness(organic.only([*organic.pairs, *hateful.pairs]), detector, models)
 
     def lost(name: str, threshold: float) -> float:
         alone = numpy.array([sure[example.text] >= threshold for example in tasks[name].examples])

@@ -18,7 +18,7 @@ from transformers import AutoConfig, AutoModelForSequenceClassification, AutoTok
 from tonedown.contract.categories import CLASSES
 from tonedown.serving.convert import pretrained
 from tonedown.serving.engines import encoder, int8
-from tonedown.serving.members import HEAD, LABELS_FILE, outputs_of
+from tonedown.serving.members import HEAD, LABELS_FILE, heads_of, outputs_of
 from tonedown_lab.corpora.example import Example
 from tonedown_lab.training import loop, targets
 from tonedown_lab.training.int8 import use_int8
@@ -79,6 +79,16 @@ def _widened(start: Path, outputs: Sequence[str], folder: Path) -> Path:
     return folder / "start"
 
 
+def _with_own_answers(batch: list[_Row], logits_of: Callable[[list[_Row]], torch.Tensor]) -> list[_Row]:
+    if not any(targets.KEPT in wanted for _, wanted in batch):
+        return batch
+    said = targets.answers(logits_of(batch)).sigmoid().tolist()
+    return [
+        (tokens, [round(own, 4) if value == targets.KEPT else value for value, own in zip(wanted, row, strict=True)])
+        for (tokens, wanted), row in zip(batch, said, strict=True)
+    ]
+
+
 def fit_answers(
     recipe: Recipe,
     draw: Callable[[random.Random], list[Asked]],
@@ -109,8 +119,15 @@ def fit_answers(
         ids = tokenizer([f" {text}" for text in texts], truncation=True, max_length=_TOKENS).input_ids
         batches += loop.by_length(list(zip(ids, wanted, strict=True)), lambda row: len(row[0]), _BATCH, rng)
 
+    def logits_of(batch: list[_Row]) -> torch.Tensor:
+        logits: torch.Tensor = model(**loop.padded([tokens for tokens, _ in batch], tokenizer.pad_token_id)).logits
+        return logits.float()
+
+    with torch.no_grad(), loop.precision(model):
+        batches = [_with_own_answers(batch, logits_of) for batch in batches]
+
     def loss_of(batch: list[_Row]) -> torch.Tensor:
-        logits = model(**loop.padded([tokens for tokens, _ in batch], tokenizer.pad_token_id)).logits.float()
+        logits = logits_of(batch)
         return losses(logits, torch.tensor([wanted for _, wanted in batch], device=logits.device)).mean()
 
     folder.mkdir(parents=True, exist_ok=True)
@@ -119,11 +136,24 @@ def fit_answers(
 
 
 def fit(
-    recipe: Recipe, draw: Callable[[random.Random], list[Example]], epochs: float, folder: Path, heads: Sequence[str]
+    recipe: Recipe,
+    draw: Callable[[random.Random], list[Example]],
+    epochs: float,
+    folder: Path,
+    heads: Sequence[str],
+    rehearsed: str | None = None,
 ) -> None:
-    """Train a member's softmax, and a head for each category in `heads`."""
+    """Train a member's softmax, and a head for each category in `heads`.
+
+    On posts of the corpus `rehearsed`, it is held to the answers that it starts with.
+    """
+    known_heads = heads_of(recipe.start) if recipe.start else []
+
+    def wanted(example: Example) -> list[float]:
+        kept = example.corpus == rehearsed
+        return targets.rehearsed(example, heads, known_heads) if kept else targets.wanted(example, heads)
 
     def asked(rng: random.Random) -> list[Asked]:
-        return [(example.cleaned, targets.wanted(example, heads)) for example in draw(rng)]
+        return [(example.cleaned, wanted(example)) for example in draw(rng)]
 
     fit_answers(recipe, asked, epochs, folder, [*CLASSES, *(HEAD + name for name in heads)], targets.losses)

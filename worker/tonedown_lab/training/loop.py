@@ -1,5 +1,6 @@
 """The training loop that every model shares: precision, schedule, checkpoints and export."""
 
+import contextlib
 import hashlib
 import random
 import time
@@ -40,6 +41,14 @@ def dtype() -> torch.dtype:
     """For the frozen base. Adapters and heads stay in fp32."""
     half = torch.cuda.is_bf16_supported() if device() == "cuda" else torch.cpu._is_avx512_bf16_supported()
     return torch.bfloat16 if half else torch.float32
+
+
+@contextlib.contextmanager
+def precision(model: Any) -> Iterator[None]:
+    """For a forward pass through a base in bf16 and its adapter in fp32."""
+    half = any(weight.dtype == torch.bfloat16 for weight in model.parameters())
+    with torch.autocast(device(), torch.bfloat16, half), disable_input_dtype_casting(model):
+        yield
 
 
 def by_length(rows: Sequence[_Row], length: Callable[[_Row], int], size: int, rng: random.Random) -> list[list[_Row]]:
@@ -83,7 +92,6 @@ def optimise(
     """
     run = hashlib.sha256(repr((recipe, batches)).encode()).hexdigest()
     weights = {name: weight for name, weight in model.named_parameters() if weight.requires_grad}
-    half = any(weight.dtype == torch.bfloat16 for weight in model.parameters())
 
     def pace(name: str) -> float:
         return next((share for start, share in (paces or {}).items() if name.startswith(start)), 1.0)
@@ -98,7 +106,7 @@ def optimise(
     for step, batch in enumerate(bar, start=done + 1):
         for group in optimizer.param_groups:
             group["lr"] = group["pace"] * recipe.learning_rate * _rate((step - 0.5) / len(batches))
-        with torch.autocast(device(), torch.bfloat16, half), disable_input_dtype_casting(model):
+        with precision(model):
             loss = loss_of(batch)
         optimizer.zero_grad()
         loss.backward()

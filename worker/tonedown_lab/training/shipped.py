@@ -74,12 +74,13 @@ def _train_member(member: members.Member, pool: list[Example], out: Path, stage:
     # English teaches a member of other languages too.
     train = [example for example in pool if example.split == "train" and example.language in (HOME, *member.languages)]
     epochs = stage.epochs or PLANS[name].epochs
+    start = settings.model_copy(update={"members": stage.start, "model_dir": None})
+    models = Offline(start, rewrites=False).models if stage.distil else None
 
     def draw(rng: random.Random) -> list[Example]:
         drawn = mix.epoch(train, rng, abroad=HOME not in member.languages)
-        if not stage.distil:
+        if not models:
             return drawn
-        models = Offline(settings.model_copy(update={"members": stage.start, "model_dir": None}), rewrites=False).models
         teachers = [model for model, other in member_names(models.versions).items() if other != member.name]
         used = math.ceil(min(epochs, 1) * len(drawn))
         return taught(drawn[:used], teachers, models) + drawn[used:]

@@ -4,7 +4,7 @@ The first two are put to the softmax: is it hate, and is it abusive? Then there 
 """
 
 import math
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 
 import torch
 from torch import Tensor
@@ -12,6 +12,8 @@ from torch.nn import functional
 
 from tonedown.contract.categories import CLASSES
 from tonedown_lab.corpora.example import ABUSE, NEUTRAL, Example
+
+KEPT = -1.0  # in place of an answer: whatever the member says before it is trained
 
 
 def wanted(example: Example, heads: Sequence[str]) -> list[float]:
@@ -22,6 +24,12 @@ def wanted(example: Example, heads: Sequence[str]) -> list[float]:
     elif known.keys() >= set(ABUSE):
         abusive = max(known[name] for name in ABUSE)
     return [known.get("hate", math.nan), abusive, *(known.get(name, math.nan) for name in heads)]
+
+
+def rehearsed(example: Example, heads: Sequence[str], known_heads: Collection[str]) -> list[float]:
+    """The member's own answers, so that nothing pulls on it until it drifts. Only a new head learns from the label."""
+    labelled = zip(heads, wanted(example, heads)[2:], strict=True)
+    return [KEPT, KEPT, *(KEPT if name in known_heads else value for name, value in labelled)]
 
 
 def answers(logits: Tensor) -> Tensor:

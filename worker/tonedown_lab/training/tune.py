@@ -27,7 +27,7 @@ from tonedown_lab.training.shipped import folder_of
 _LEARNING_RATE = 2e-4  # under half of the first training's, so that the members keep what they know
 _EPOCHS = 2
 _FEWEST = 20
-_LEAST_REHEARSED = 200  # posts an epoch; as many as the user's, if those are more
+_LEAST_REHEARSED = 400  # posts an epoch
 _FOREIGN_SHARE = 0.25
 _NAMED = 10
 
@@ -57,8 +57,8 @@ def _read_by(member: members.Member, file: members.MembersFile, examples: list[E
 
 
 def _epoch(own: list[Example], languages: list[str], rng: random.Random) -> list[Example]:
-    """The user's rows, and as many of our written posts, so that the member rehearses what it knew."""
-    drawn, count = list(own), max(len(own), _LEAST_REHEARSED)
+    """The user's rows, and twice as many of our written posts, so that the member rehearses what it knew."""
+    drawn, count = list(own), max(2 * len(own), _LEAST_REHEARSED)
     foreign = [code for code in languages if code != HOME]
     for codes, share in (([HOME], 1 - _FOREIGN_SHARE * bool(foreign)), (foreign, _FOREIGN_SHARE)):
         pool = [example for code in codes for example in model_made.written(code) if example.split == "train"]
@@ -93,7 +93,7 @@ def tune(examples: list[Example], out: Path, settings: Settings, options: Option
         recipe = Recipe(member.model, member.revision, options.learning_rate or _LEARNING_RATE, member.adapter)
         heads = list(dict.fromkeys([*members.heads_of(member.adapter or out), *taught]))
         member.adapter, draw = out / folder_of(member), partial(_epoch, _read_by(member, file, train), member.languages)
-        fit(recipe, draw, options.epochs or _EPOCHS, member.adapter, heads)
+        fit(recipe, draw, options.epochs or _EPOCHS, member.adapter, heads, model_made.WRITTEN)
         member.bias += [0.0] * (len(members.outputs_of(member.adapter)) - len(member.bias))
     trained_on.write(out, examples, settings.members)
     print(f"Calibrating on the {len(dev)} rows that were held out, and comparing before and after", file=sys.stderr)
