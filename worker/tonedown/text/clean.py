@@ -5,9 +5,12 @@ members learn from augmented examples. Every step takes time linear in the text'
 """
 
 import html
+import re
 import unicodedata
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import lru_cache, partial
+from typing import NamedTuple
 
 import regex
 
@@ -27,26 +30,41 @@ _UNUSUAL = regex.compile(r"[^\x20-\x7e\t\n\r]")
 _LINK: _Step = (LINK, lambda match: "URL")
 _EMPHASIS: _Step = (regex.compile(r"(\*{1,3}|~~|__|`)(\p{L}++)\1"), lambda match: match[2])
 _SPELLED_OUT = regex.compile(r"(?<![\w'])[\p{Latin}\d]([ ._*/|+-])[\p{Latin}\d](?:\1[\p{Latin}\d](?![\w']))++")
-_TIDY: list[_Step] = [
-    (regex.compile(r"([^\w\s])\1{3,}+"), lambda match: match[1] * 3),
+_RUN: _Step = (regex.compile(r"([^\w\s])\1{3,}+"), lambda match: match[1] * 3)
+_SPACES: list[_Step] = [
     (regex.compile(r"\s{2,}+|[^\S ]"), lambda match: " "),
     (regex.compile(r"\A | \Z"), lambda match: ""),
 ]
+_SIGN = re.compile(r"[^ -~]|[&@#*~_`]|://|[wW]{3}\.")
+_LONGEST_REMEMBERED = 40  # characters of a word
 
 
-def _with_repairs(words: WordList) -> list[_Step]:
+class _Steps(NamedTuple):
+    signs: list[_Step]  # they change nothing in a text that has no `_SIGN`
+    spelled_out: _Step
+    words: list[_Step]  # they never look across a space
+
+
+def _with_repairs(words: WordList) -> _Steps:
     repairs = Repairs(words)
-    return [
-        (_UNUSUAL, lambda match: characters.fold(match[0])),
-        (regex.compile(r"(?<=[\x00-\x7f])\p{M}++"), lambda match: ""),
-        _LINK,
-        (MENTION, repairs.mention),
-        _EMPHASIS,
-        (regex.compile(r"(?<![\w&])#([a-zA-Z]{2,60})\b"), repairs.hashtag),
+    return _Steps(
+        [
+            _ENTITY,
+            _EMOJI,
+            (_UNUSUAL, lambda match: characters.fold(match[0])),
+            (regex.compile(r"(?<=[\x00-\x7f])\p{M}++"), lambda match: ""),
+            _LINK,
+            (MENTION, repairs.mention),
+            _EMPHASIS,
+            (regex.compile(r"(?<![\w&])#([a-zA-Z]{2,60})\b"), repairs.hashtag),
+        ],
         (_SPELLED_OUT, repairs.spelled_out),
-        (regex.compile(r"[\p{L}\d@$]++(?:[*_~.!-]{1,2}[\p{L}\d@$]++)*+"), repairs.word),
-        (regex.compile(r"\b[a-z]++\b"), lambda match: words.usual_case(match[0])),
-    ]
+        [
+            (regex.compile(r"[\p{L}\d@$]++(?:[*_~.!-]{1,2}[\p{L}\d@$]++)*+"), repairs.word),
+            (regex.compile(r"\b[a-z]++\b"), lambda match: words.usual_case(match[0])),
+            _RUN,
+        ],
+    )
 
 
 def _handle(match: regex.Match[str]) -> str:
@@ -61,18 +79,31 @@ def _in_latin(match: regex.Match[str]) -> str:
     return match[0]
 
 
-_WITHOUT_REPAIRS: list[_Step] = [
-    (regex.compile(r"\P{M}\p{M}++"), lambda match: unicodedata.normalize("NFC", match[0][:_MOST_MARKS])),
-    (_UNUSUAL, lambda match: characters.fold_keeping_accents(match[0])),
-    (regex.compile(r"(?<=\p{Latin})\p{M}++"), lambda match: ""),
-    _LINK,
-    (MENTION, _handle),
-    _EMPHASIS,
-    (regex.compile(r"(?<![\w&])#(?=\p{L})"), lambda match: ""),
+_WITHOUT_REPAIRS = _Steps(
+    [
+        _ENTITY,
+        _EMOJI,
+        (regex.compile(r"\P{M}\p{M}++"), lambda match: unicodedata.normalize("NFC", match[0][:_MOST_MARKS])),
+        (_UNUSUAL, lambda match: characters.fold_keeping_accents(match[0])),
+        (regex.compile(r"(?<=\p{Latin})\p{M}++"), lambda match: ""),
+        _LINK,
+        (MENTION, _handle),
+        _EMPHASIS,
+        (regex.compile(r"(?<![\w&])#(?=\p{L})"), lambda match: ""),
+    ],
     (_SPELLED_OUT, lambda match: match[0][::2] if len(match[0]) > 8 and match[0][::2].isalpha() else match[0]),
-    (regex.compile(r"[\p{Latin}\p{Cyrillic}\p{Greek}]++"), lambda match: _in_latin(match).lower()),
-    (regex.compile(r"(\p{L})\1{3,}+"), lambda match: match[1] * 2),
-]
+    [
+        (regex.compile(r"[\p{Latin}\p{Cyrillic}\p{Greek}]++"), lambda match: _in_latin(match).lower()),
+        (regex.compile(r"(\p{L})\1{3,}+"), lambda match: match[1] * 2),
+        _RUN,
+    ],
+)
+
+
+def _through(steps: list[_Step], text: str) -> str:
+    for pattern, replace in steps:
+        text = pattern.sub(replace, text)
+    return text
 
 
 @dataclass(frozen=True)
@@ -90,12 +121,15 @@ class Cleaner:
     """With no `words`, it does only what is right in every language."""
 
     def __init__(self, words: WordList | None) -> None:
-        self._steps = [_ENTITY, _EMOJI, *(_with_repairs(words) if words else _WITHOUT_REPAIRS), *_TIDY]
+        self._signs, self._spelled_out, by_word = _with_repairs(words) if words else _WITHOUT_REPAIRS
+        self._steps = [*self._signs, self._spelled_out, *by_word, *_SPACES]
+        self._word = partial(_through, by_word)
+        self._remembered = lru_cache(maxsize=65536)(self._word)
 
     def __call__(self, text: str) -> str:
-        for pattern, replace in self._steps:
-            text = pattern.sub(replace, text)
-        return text
+        """The text of `with_offsets`, by a shorter way: most posts are plain, and most words have been seen before."""
+        text = _through([*self._signs, self._spelled_out] if _SIGN.search(text) else [self._spelled_out], text)
+        return " ".join([(self._word if len(w) > _LONGEST_REMEMBERED else self._remembered)(w) for w in text.split()])
 
     def with_offsets(self, text: str) -> Cleaned:
         origins = [(index, index + 1) for index in range(len(text))]

@@ -13,6 +13,7 @@ from tonedown.text.language import Language
 UNKNOWN = "und"
 
 _WORD = re.compile(r"[^\W\d_]+")
+_STEM = re.compile(r"([^\W\d_]+)(?:['’][a-z]{1,2}\b)?")  # "we" of "we're"
 _NOT_PROSE = regex.compile(r"[\p{C}\p{S}]+")
 _KANA = regex.compile(r"[\p{Hiragana}\p{Katakana}]")
 SENTENCE = regex.compile(r"[^.!?\n。！？؟।]++[.!?。！？؟।]*+")
@@ -46,9 +47,9 @@ def _at_home(known: float, likeliest: bool, chance: float, words: int) -> bool:
 def identify(text: str, home: Language) -> Guess:
     typed = MENTION.sub(" ", LINK.sub(" ", text[:_SAMPLE])) if "@" in text or "." in text else text[:_SAMPLE]
     prose = (typed if typed.isascii() and typed.isprintable() else _NOT_PROSE.sub(" ", typed)).lower()
-    words = _WORD.findall(prose)
-    if (known := _known(prose, home)) == 1 or not words:
-        return Guess(home.code, home.code if sum(map(len, words)) > 1 else None)
+    if home.words.all_known(stems := _STEM.findall(prose)):
+        return Guess(home.code, home.code if sum(map(len, stems)) > 1 else None)
+    words, known = _WORD.findall(prose), _known(prose, home)
     found = _DETECTOR.detect(" ".join(prose.split()))[0]
     code, chance = _VARIETIES.get(str(found["lang"]), str(found["lang"])), float(found["score"])
     if _at_home(known, code == home.code, chance, len(words)) or _at_home(
@@ -64,6 +65,8 @@ def identify(text: str, home: Language) -> Guess:
 
 def strays(text: str, whole: Guess, home: Language) -> list[tuple[str, str]]:
     """The sentences that are surely not in the language of the rest, as far as `home` goes, each with its own."""
+    if whole.read_as == home.code and home.words.all_known(_STEM.findall(text.lower())):
+        return []
     if len(sentences := SENTENCE.findall(LINK.sub(" ", text))) < 2:
         return []
     guesses = ((sentence, identify(sentence, home).code) for sentence in dict.fromkeys(sentences) if len(sentence) > 7)

@@ -4,6 +4,7 @@ Everything that is not known to be syntax is read, so no markup hides a word. Em
 Markdown takes the stars of two censored words for it. Offsets count code points of the original.
 """
 
+import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from itertools import accumulate
@@ -18,6 +19,7 @@ from tonedown.text import tags
 Span = tuple[int, int]
 
 _MAY_BE_MARKDOWN = regex.compile(r"[<>`\]]|~~~")
+_MAY_BE_MARKED = re.compile(r"""[<>`\]"“„‘«「]|~~~|(?<![a-zA-Z])'""")
 _QUOTATION = regex.compile(
     r"""(?<!\w)(?:["“„][^"“”„\n]{1,1000}+["”“]|['‘](?=\w)(?:[^'‘’\n]|(?<=\w)['’](?=\w)){1,1000}+['’])(?!\w)"""
     r"|«[^«»\n]{1,1000}+»|「[^「」\n]{1,1000}+」|“[^“”\n]{1,1000}+”"
@@ -146,6 +148,8 @@ def _events(text: str) -> Iterator[tuple[str, str, Any, int, int]]:
 
 def read(text: str, markup: Markup) -> Page:
     page = Page(text)
+    if not _MAY_BE_MARKED.search(text):
+        return page
     if markup == "markdown" and _MAY_BE_MARKDOWN.search(text):
         page._add_markdown()
     elif markup == "html" and "<" in text:

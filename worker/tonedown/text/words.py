@@ -19,6 +19,9 @@ class WordList:
     def known(self, word: str) -> bool:
         return word in self._table
 
+    def all_known(self, words: list[str]) -> bool:
+        return all(map(self._table.__contains__, words))
+
     def commonest(self, candidates: list[str]) -> str | None:
         table = self._table
         return min((word for word in candidates if word in table), key=table.__getitem__, default=None)
