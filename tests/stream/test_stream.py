@@ -79,12 +79,31 @@ def test_repeated_text_reaches_triton_once_and_garbage_in_redis_is_a_miss(site, 
     assert metric(worker.port, "tonedown_cache_lookups_total", result="miss") == 2
 
     cache = redis.Redis(port=servers.ports["redis"])
-    keys = cache.keys()
-    assert len(keys) == 2 and all(0 < cache.ttl(key) <= 86_400 and first["model"].encode() in key for key in keys)
-    cache.mset({keys[0]: b"\xff{", keys[1]: cache.get(keys[0])})
+    scores, posts = cache.keys("tonedown:score:*"), cache.keys("tonedown:post:*")
+    assert len(scores) == 2 and posts
+    assert all(0 < cache.ttl(key) <= 86_400 and first["model"].encode() in key for key in cache.scan_iter())
+    cache.mset({scores[0]: b"\xff{", **dict.fromkeys([scores[1], *posts], cache.get(scores[0]))})
     site.produce({"id": "again", "text": "lovely garden"}, "slow tea")
     assert by_id(site.messages("moderated", 902))["again"]["scores"] == pytest.approx(first["scores"], abs=1e-4)
     assert metric(worker.port, "tonedown_cache_lookups_total", result="miss") == 4
+
+
+def test_a_post_that_keeps_coming_has_the_same_verdict_until_the_policy_changes(site, servers, tmp_path):
+    (policy := tmp_path / "policy.toml").write_text("")
+    worker, cache, kept = site.worker(policy=policy), redis.Redis(port=servers.ports["redis"]), []
+    for count in (1, 2, 3):
+        site.produce({"id": "same", "text": "Lovely  g4rden"})
+        verdicts = site.messages("moderated", count)
+        kept.append(len(cache.keys("tonedown:post:*")))
+    assert kept == [0, 1, 1]
+    alike = [verdict | dict.fromkeys(["verdict_id", "source", "moderated_at"]) for verdict in verdicts]
+    assert alike == [alike[0]] * 3 and alike[0]["decision"] == "allow"
+
+    policy.write_text('block = ["garden"]')
+    until(lambda: "the policy is now" in worker.log.read_text())
+    site.produce({"id": "4", "text": "Lovely  g4rden"})
+    assert by_id(site.messages("moderated", 4))["4"]["decision"] == "flag"
+    assert metric(worker.port, "tonedown_cache_lookups_total", result="miss") == 1
 
 
 BAD = {

@@ -5,7 +5,7 @@ import hashlib
 import logging
 import time
 import zlib
-from collections.abc import Awaitable, Callable, Sequence
+from collections.abc import Awaitable, Callable, Mapping, Sequence
 from typing import Any, TypeVar
 from urllib.parse import urlsplit
 
@@ -66,6 +66,11 @@ async def connect(settings: Settings) -> Any:
     return (RedisCluster if mode == "cluster" else Redis).from_url(url, **options)
 
 
+def _key(kind: str, version: str, text: str) -> str:
+    hashed = hashlib.blake2b(text.encode(errors="surrogatepass"), digest_size=16)
+    return f"tonedown:{kind}:{version}:{hashed.hexdigest()}"
+
+
 def _seal(key: str, payload: bytes) -> bytes:
     """Tells an entry of ours from anything else that is stored under its key."""
     return b"%08x" % zlib.crc32(payload, zlib.crc32(key.encode()))
@@ -121,6 +126,13 @@ class RedisCache(Cache):
         if values:
             await self._attempt("write", send)
 
+    async def recall(self, kind: str, version: str, texts: Sequence[str]) -> dict[str, Any]:
+        keys = {_key(kind, version, text): text for text in texts}
+        return {keys[key]: value for key, value in (await self._read(list(keys))).items()}
+
+    async def remember(self, kind: str, version: str, values: Mapping[str, Any]) -> None:
+        await self._write({_key(kind, version, text): value for text, value in values.items()})
+
     async def through(
         self,
         kind: str,
@@ -130,9 +142,7 @@ class RedisCache(Cache):
         keep: Callable[[_Value], bool] = bool,
     ) -> list[_Value]:
         """A value for each text: from Redis, from a batch that is already computing it, or else computed."""
-        keys = [
-            f"tonedown:{kind}:{version}:{hashlib.blake2b(text.encode(), digest_size=16).hexdigest()}" for text in texts
-        ]
+        keys = [_key(kind, version, text) for text in texts]
         tasks = {key: self._pending[key] for key in keys if key in self._pending}
         values = await self._read([key for key in keys if key not in tasks])
         tasks |= {key: self._pending[key] for key in keys if key in self._pending and key not in values}

@@ -1,9 +1,11 @@
-"""Where the pipeline may remember scores and rewrites."""
+"""Where the pipeline may remember scores, judgements and rewrites."""
 
-from collections.abc import Awaitable, Callable, Sequence
-from typing import TypeVar
+from collections.abc import Awaitable, Callable, Mapping, Sequence
+from typing import Any, TypeVar
 
 from tonedown.contract import metrics
+from tonedown.detect.detector import Detector, Judgement
+from tonedown.detect.rules import Rules
 from tonedown.detect.scores import Scorer, WindowScores
 
 _Value = TypeVar("_Value")
@@ -11,6 +13,13 @@ _Value = TypeVar("_Value")
 
 class Cache:
     """This one remembers nothing; `RedisCache` does."""
+
+    async def recall(self, kind: str, version: str, texts: Sequence[str]) -> dict[str, Any]:
+        """The value of each text that is remembered."""
+        return {}
+
+    async def remember(self, kind: str, version: str, values: Mapping[str, Any]) -> None:
+        pass
 
     async def through(
         self,
@@ -31,10 +40,28 @@ class CachedScorer:
     def __init__(self, scorer: Scorer, cache: Cache) -> None:
         self._scorer, self._cache = scorer, cache
         self.version, self.languages, self.multilingual = scorer.version, scorer.languages, scorer.multilingual
+        self.computed: set[tuple[object, ...]] = set()  # the scores that it did not find in the cache
 
     async def score(self, windows: Sequence[str], language: str) -> list[WindowScores | None]:
         async def compute(missing: list[str]) -> list[WindowScores | None]:
             with metrics.STAGE.labels("members").time():
-                return await self._scorer.score(missing, language)
+                found = await self._scorer.score(missing, language)
+            self.computed.update(tuple(window["scores"].values()) for window in found if window)
+            return found
 
         return await self._cache.through("score", f"{self.version}:{language}", windows, compute)
+
+
+async def judged(
+    texts: Sequence[str], scorer: Scorer, rules: Rules, most_windows: int, cache: Cache
+) -> list[Judgement]:
+    """A post that comes a third time is not even cleaned. Most come once, and take up no room but their scores'."""
+    version, cached = f"{scorer.version}:{rules.version}:{most_windows}", CachedScorer(scorer, cache)
+    found = {text: Judgement(*kept) for text, kept in (await cache.recall("post", version, texts)).items()}
+    metrics.CACHE.labels("score", "hit").inc(len(found))
+    if rest := [text for text in texts if text not in found]:
+        new = dict(zip(rest, await Detector(cached, rules, most_windows).judge(rest), strict=True))
+        repeats = {t: tuple(j) for t, j in new.items() if j.scores and tuple(j.scores.values()) not in cached.computed}
+        await cache.remember("post", version, repeats)
+        found |= new
+    return [found[text] for text in texts]

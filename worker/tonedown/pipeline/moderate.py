@@ -21,7 +21,7 @@ from tonedown.detect.rules import Rules
 from tonedown.english import ENGLISH
 from tonedown.formats.posts import Post, PostReader, fallback_id
 from tonedown.pipeline import compose
-from tonedown.pipeline.cache import Cache, CachedScorer
+from tonedown.pipeline.cache import Cache, CachedScorer, judged
 from tonedown.pipeline.policy_file import PolicyFile
 from tonedown.rewrite import strategies
 from tonedown.rewrite.outcomes import refuse_unread
@@ -70,9 +70,11 @@ class Pipeline:
     def rules(self) -> Rules:
         return self.policy_file.rules
 
+    def _ensemble(self, models: Models) -> Ensemble:
+        return Ensemble(models, self.rules.language, self.settings.cascade_at, self.settings.language_codes)
+
     def detector(self, models: Models, rules: Rules | None = None) -> Detector:
-        ensemble = Ensemble(models, self.rules.language, self.settings.cascade_at, self.settings.language_codes)
-        return Detector(CachedScorer(ensemble, self._cache), rules or self.rules)
+        return Detector(CachedScorer(self._ensemble(models), self._cache), rules or self.rules)
 
     def rewriter(self, models: Models, rules: Rules | None = None) -> Rewriter:
         return Rewriter(self.detector(models, rules), models, self.settings)
@@ -105,8 +107,8 @@ class Pipeline:
         for _, post in read:
             if isinstance(post, Post):
                 texts[rules_of(post)] += post.texts.values()
-        scorer, most = self.detector(models).scorer, max(self.settings.max_text_chars // _CHARS_A_WINDOW, 32)
-        found = await asyncio.gather(*(Detector(scorer, applied, most).judge(texts[applied]) for applied in texts))
+        scorer, most = self._ensemble(models), max(self.settings.max_text_chars // _CHARS_A_WINDOW, 32)
+        found = await asyncio.gather(*(judged(texts[applied], scorer, applied, most, self._cache) for applied in texts))
         judgements = {applied: iter(given) for applied, given in zip(texts, found, strict=True)}
         now = datetime.now(UTC).isoformat(timespec="milliseconds").replace("+00:00", "Z")
         stamp, results = (scorer.version, rules.version, now), []
