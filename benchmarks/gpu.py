@@ -21,7 +21,6 @@ from tonedown.serving.load import load_engine
 
 _POSTS = 8_192
 _SIZES = (1, 32, 256, 1_024)
-_WEIGHTS_A_LAYER = 12 * 768**2
 
 _Run = Callable[[list[str]], object]
 
@@ -77,7 +76,9 @@ def main() -> None:
             gaps[folder.name] = (found - exact).abs().max().item()
         systems = {"engine": [engine.run for engine in engines], "pipeline in fp16": [*map(_pipeline, folders)]}
         tokens, peak, rows = fmean(map(len, engines[0].tokens(sample))), _matrix_rate(), []
-        work = 2 * tokens * _WEIGHTS_A_LAYER * sum(shape["num_hidden_layers"] - 1 for shape in SHAPES.values())
+        work = (
+            2 * tokens * sum(12 * e.config["hidden_size"] ** 2 * (e.config["num_hidden_layers"] - 1) for e in engines)
+        )
         for size in _SIZES:
             rounds = [[_rate(runs, size, seed) for runs in systems.values()] for seed in range(4)][1:]
             rates = dict(zip(systems, (round(median(column)) for column in zip(*rounds, strict=True)), strict=True))

@@ -48,6 +48,10 @@ def _pipelines(models: list[str], sample: list[str]) -> tuple[int, Callable[[lis
     return best, partial(run, best)
 
 
+def _built(settings: Settings) -> list[Path]:
+    return sorted(repository.build(settings, members_only=True).glob("member-*/1"))
+
+
 def _for_the_library(built: Path, scratch: Path) -> str:
     """A built member holds the merged weights; the library also wants its own tokenizer files."""
     folder = scratch / built.parent.name
@@ -61,9 +65,9 @@ def _for_the_library(built: Path, scratch: Path) -> str:
 
 def _operations(engines: list[Engine], texts: list[str]) -> float:
     """A post's multiplications and additions in linear layers. The last layer needs keys and values alone."""
-    tokens = fmean(sum(map(len, engines[0].tokens(windows(ENGLISH.clean(text))))) for text in texts)
     total = 0.0
     for engine in engines:
+        tokens = fmean(sum(map(len, engine.tokens(windows(ENGLISH.clean(text))))) for text in texts)
         width, inner, layers = (engine.config[n] for n in ("hidden_size", "intermediate_size", "num_hidden_layers"))
         whole, keys = 4 * width * width + 2 * width * inner, 2 * width * width
         total += 2 * (tokens * ((layers - 1) * whole + keys) + whole - keys)
@@ -83,11 +87,10 @@ def _streamed(settings: Settings, texts: list[str]) -> float:
 
 
 def main() -> None:
-    data, settings = traffic.data_folder(__doc__), Settings()
+    data, settings = traffic.data_folder(__doc__), Settings(members=Path("first"))
     source = traffic.mixed(data)
     warm_up, *rounds = (list(islice(source, _POSTS)) for _ in range(_ROUNDS + 1))
-    members = sorted(repository.build(settings).glob("member-*/1"))
-    engines = [load_engine(folder, "cpu") for folder in members]
+    engines = [load_engine(folder, "cpu") for folder in _built(Settings(languages="en"))]
 
     def bare(cut: list[str]) -> object:
         return [engine.run(cut[start : start + 256]) for start in range(0, len(cut), 256) for engine in engines]
@@ -97,14 +100,21 @@ def main() -> None:
         return _rate(bare, cut) * len(texts) / len(cut)
 
     systems: dict[str, Callable[[list[str]], float]] = {}
-    folders = [_for_the_library(folder, settings.cache_dir / "peers") for folder in members]
-    for name, models in {"pipeline, both members": folders, f"pipeline, {_DETOXIFY}": [_DETOXIFY]}.items():
+    folders = [_for_the_library(folder, settings.cache_dir / "peers") for folder in _built(settings)]
+    for name, models in {
+        "pipeline, the first release's members": folders,
+        f"pipeline, {_DETOXIFY}": [_DETOXIFY],
+    }.items():
         size, run = _pipelines(models, warm_up[:64])
         systems[f"{name} (batch {size})"] = lambda texts, run=run: _rate(run, texts[:_PEER_POSTS])
     with contextlib.ExitStack() as stacks:
         systems["bare engine"] = bare_rate
-        for name, cascade in {"Kafka to Kafka": False, "Kafka to Kafka, cascade": True}.items():
-            settings, _ = stacks.enter_context(stack.temporary(Settings(cascade=cascade), roles=("classify",)))
+        for name, wanted in {
+            "Kafka to Kafka, the first release's members": settings,
+            "Kafka to Kafka": Settings(),
+            "Kafka to Kafka, cascade": Settings(cascade=True),
+        }.items():
+            settings, _ = stacks.enter_context(stack.temporary(wanted, roles=("classify",)))
             systems[name] = partial(_streamed, settings)
         for run_once in list(systems.values())[2:]:
             run_once(warm_up)

@@ -15,7 +15,8 @@ from transformers import (
 )
 
 _BASE = {"vocab_size": 50_265, "max_position_embeddings": 514, "type_vocab_size": 1, "initializer_range": 0.03}
-SHAPES = {"light": _BASE | {"num_hidden_layers": 6}, "heavy": _BASE | {"num_hidden_layers": 12}}
+_NARROW = {"hidden_size": 384, "intermediate_size": 1536}
+SHAPES = {"light": _BASE | _NARROW | {"num_hidden_layers": 12}, "heavy": _BASE | {"num_hidden_layers": 12}}
 _WORDS = 1_000
 
 
@@ -47,14 +48,14 @@ def random_member(folder, model_type, shape, precision):
 
 def random_tagger(folder):
     torch.manual_seed(0)
-    config = AutoConfig.for_model("roberta", num_labels=8, **SHAPES["light"])
+    config = AutoConfig.for_model("roberta", num_labels=8, num_hidden_layers=6, **_BASE)
     AutoModelForTokenClassification.from_config(config).half().save_pretrained(folder)
     return finish(folder, "tagger", "fp32")
 
 
 def random_similarity(folder):
     torch.manual_seed(0)
-    shape = {"hidden_size": 384, "num_hidden_layers": 6, "intermediate_size": 1536, "initializer_range": 0.03}
+    shape = _NARROW | {"num_hidden_layers": 6, "initializer_range": 0.03}
     AutoModel.from_config(AutoConfig.for_model("bert", **shape)).half().save_pretrained(folder)
     return finish(folder, "similarity", "fp32")
 

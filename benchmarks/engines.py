@@ -1,0 +1,140 @@
+"""Our int8 engine beside ONNX Runtime's and OpenVINO's: the same members, tokens, batches and cores, in turns.
+
+Needs `pip install 'onnx<1.19' onnxruntime openvino nncf`: a later onnx needs numpy 2.
+"""
+
+import os
+
+# All three would report their use to their makers.
+os.environ |= {"ORT_DISABLE_TELEMETRY": "1", "OPENVINO_TELEMETRY_OPTOUT": "1", "NNCF_CI": "1"}
+
+import tempfile
+import time
+from collections.abc import Callable
+from functools import partial
+from itertools import islice
+from pathlib import Path
+from statistics import median
+
+import nncf
+import numpy
+import onnxruntime
+import openvino
+import torch
+import traffic
+import transformers
+from onnxruntime.quantization import QuantType, quantize_dynamic
+from onnxruntime.transformers.optimizer import optimize_model
+
+from tonedown.app import show
+from tonedown.contract.settings import Settings
+from tonedown.english import ENGLISH
+from tonedown.serving import repository
+from tonedown.serving.engines import int8
+from tonedown.serving.engines.classifier import Classifier
+from tonedown.text.windows import windows
+
+_ROUNDS, _POSTS, _CALIBRATION, _AT_ONCE = 3, 512, 128, 256
+_INPUTS = ["input_ids", "attention_mask"]
+
+_Arrays = dict[str, numpy.ndarray]
+_Runner = Callable[[_Arrays], numpy.ndarray]
+
+
+def _padded(tokens: list[list[int]]) -> _Arrays:
+    mask = numpy.arange(max(map(len, tokens))) < numpy.array([*map(len, tokens)])[:, None]
+    ids = numpy.ones(mask.shape, numpy.int64)
+    ids[mask] = [token for row in tokens for token in row]
+    return dict(zip(_INPUTS, (ids, mask.astype(numpy.int64)), strict=True))
+
+
+class _Peer(Classifier):
+    """Our tokenising, batching and calibration around another's forward pass."""
+
+    def __init__(self, folder: Path, run: _Runner) -> None:
+        self._peer = run
+        super().__init__(folder, "cpu")
+
+    def _fast_forward(self) -> Callable[[list[list[int]]], torch.Tensor]:
+        return lambda tokens: torch.tensor(self._peer(_padded(tokens)))
+
+
+def _exported(folder: Path, example: _Arrays, path: Path) -> Path:
+    options = {"dtype": torch.float32, "attn_implementation": "eager"}
+    model = transformers.AutoModelForSequenceClassification.from_pretrained(folder, **options)
+    axes = {name: {0: "texts", 1: "tokens"} for name in _INPUTS}
+    inputs = tuple(map(torch.tensor, example.values()))
+    torch.onnx.export(model, inputs, path, input_names=_INPUTS, dynamic_axes=axes, opset_version=17, dynamo=False)
+    return path
+
+
+def _session(path: Path) -> _Runner:
+    options = onnxruntime.SessionOptions()
+    options.intra_op_num_threads = torch.get_num_threads()
+    session = onnxruntime.InferenceSession(path, options)
+    return lambda arrays: session.run(None, arrays)[0]
+
+
+def _onnx_int8(path: Path, heads: int, width: int) -> _Runner:
+    """Fused, then with a scale for each channel of a weight, and one found at run time for each input."""
+    fused, small = path.with_name("fused.onnx"), path.with_name("int8.onnx")
+    optimize_model(str(path), "bert", heads, width).save_model_to_file(str(fused))
+    options = {"per_channel": True, "reduce_range": int8.weight_bits() < 8, "weight_type": QuantType.QInt8}
+    products = ["MatMul", "Attention"]
+    quantize_dynamic(fused, small, products, **options, extra_options={"DefaultTensorType": 1})
+    return _session(small)
+
+
+def _openvino_int8(path: Path, sample: list[_Arrays]) -> _Runner:
+    """With fixed scales from the sample, and SmoothQuant."""
+    model, data = openvino.Core().read_model(path), nncf.Dataset(sample)
+    model = nncf.quantize(model, data, subset_size=len(sample), model_type=nncf.ModelType.TRANSFORMER)
+    compiled = openvino.compile_model(model, "CPU", {"INFERENCE_NUM_THREADS": torch.get_num_threads()})
+    return lambda arrays: compiled(arrays)[0]
+
+
+def _harm(engines: list[Classifier], texts: list[str]) -> numpy.ndarray:
+    """Each text's chance of not being neutral, by the members together."""
+    parts = [texts[start : start + _AT_ONCE] for start in range(0, len(texts), _AT_ONCE)]
+    return 1 - numpy.mean([[answer[0] for part in parts for answer in engine.run(part)] for engine in engines], axis=0)
+
+
+def _rate(engines: list[Classifier], texts: list[str]) -> float:
+    started = time.perf_counter()
+    _harm(engines, texts)
+    return len(texts) / (time.perf_counter() - started)
+
+
+def main() -> None:
+    data = traffic.data_folder(__doc__)
+    source = (window for text in traffic.mixed(data) for window in windows(ENGLISH.clean(text)))
+    sample, *rounds = (list(islice(source, size)) for size in (_CALIBRATION, *[_POSTS] * _ROUNDS))
+    exact, systems = [], {"ours": [], "ONNX Runtime": [], "OpenVINO": []}
+    for folder in sorted(repository.build(Settings(languages="en"), members_only=True).glob("member-*/1")):
+        systems["ours"].append(ours := Classifier(folder, "cpu"))
+        tokens, peer = ours.tokens(sample), partial(_Peer, folder)
+        with tempfile.TemporaryDirectory() as scratch:
+            path = _exported(folder, _padded(tokens[:4]), Path(scratch, "fp32.onnx"))
+            exact.append(peer(_session(path)))
+            shape = ours.config["num_attention_heads"], ours.config["hidden_size"]
+            systems["ONNX Runtime"].append(peer(_onnx_int8(path, *shape)))
+            systems["OpenVINO"].append(peer(_openvino_int8(path, [_padded([row]) for row in tokens])))
+    checked = [*rounds[0][:200], *(windows(ENGLISH.clean(text))[0] for text in traffic.abusive(data)[-200:])]
+    right = _harm(exact, checked)
+    errors = {name: abs(_harm(engines, checked) - right) for name, engines in systems.items()}
+    taken = [{name: _rate(engines, texts) for name, engines in systems.items()} for texts in rounds]
+    rows = [
+        {
+            "engine": name,
+            "windows a second": round(median(one[name] for one in taken), 1),
+            "rounds": " ".join(f"{one[name]:.0f}" for one in taken),
+            "mean error against fp32": errors[name].mean(),
+            "largest": errors[name].max(),
+        }
+        for name in systems
+    ]
+    show.table(f"both members in int8, on {torch.get_num_threads()} threads", rows)
+
+
+if __name__ == "__main__":
+    main()
