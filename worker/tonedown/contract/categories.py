@@ -28,10 +28,10 @@ class Category(NamedTuple):
 
 CATEGORIES = {
     "hate": Category("H", "hate", "flag", 0.45),
-    "insult": Category("I", "offensive", "flag", 0.58),
-    "profanity": Category("P", "offensive", "flag", 0.32),
-    "threat": Category("T", "offensive", "flag", 0.4),
-    "sexual": Category("X", "offensive", "review", 0.3),
-    "self_harm": Category("S", None, "review", 0.3),
-    "spam": Category("M", None, "allow", 0.35),
+    "insult": Category("I", "offensive", "flag", 0.54),
+    "profanity": Category("P", "offensive", "flag", 0.24),
+    "threat": Category("T", "offensive", "flag", 0.44),
+    "sexual": Category("X", "offensive", "review", 0.32),
+    "self_harm": Category("S", None, "review", 0.22),
+    "spam": Category("M", None, "allow", 0.24),
 }

@@ -27,14 +27,13 @@ QUOTAS = {
     "sbic_dev": 300,
     "sms_spam": 500,
     "youtube_spam": 700,
-    "gahd": 1_600,
-    "germeval2018": 900,
-    "cold": 2_000,
-    "mpold": 200,
-    "uli": 300,
+    "gahd": 3_500,
+    "germeval2018": 3_000,
+    "cold": 10_000,
+    "mpold": 500,
+    "uli": 1_200,
 }
-_QUOTAS_ABROAD = {"gahd": 3_500, "germeval2018": 3_000, "cold": 6_000, "mpold": 500, "uli": 1_200}
-_QUOTAS_ABROAD |= {"dynahate": 6_000, "paradetox": 300}
+_QUOTAS_ABROAD = {"dynahate": 6_000, "paradetox": 300}
 _FAR = ("ar", "hi")  # English carries over least to these
 _KEPT_ABROAD = 0.1
 _FROM_PATTERNS = 1_200
