@@ -28,10 +28,10 @@ class Category(NamedTuple):
 
 CATEGORIES = {
     "hate": Category("H", "hate", "flag", 0.45),
-    "insult": Category("I", "offensive", "flag", 0.54),
-    "profanity": Category("P", "offensive", "flag", 0.24),
-    "threat": Category("T", "offensive", "flag", 0.44),
-    "sexual": Category("X", "offensive", "review", 0.32),
-    "self_harm": Category("S", None, "review", 0.22),
-    "spam": Category("M", None, "allow", 0.24),
+    "insult": Category("I", "offensive", "flag", 0.43),
+    "profanity": Category("P", "offensive", "flag", 0.22),
+    "threat": Category("T", "offensive", "flag", 0.37),
+    "sexual": Category("X", "offensive", "review", 0.36),
+    "self_harm": Category("S", None, "review", 0.2),
+    "spam": Category("M", None, "allow", 0.23),
 }

@@ -81,7 +81,7 @@ def choose(organic: Scored, hateful: Scored, detector: Detector, models: Models)
     }
     bands = {
         band: _held([judgement for _, judgement in everyday], _as_defaults(hate, offensive, chosen, band))
-        for band in [0.0, *_GRID[:36]]
+        for band in (hundredths / 100 for hundredths in range(41))
     }
     band = max((width for width, held in bands.items() if held <= _HELD), default=0.0)
     rows.append(("review band", band, "harmless everyday posts held", bands[band]))
