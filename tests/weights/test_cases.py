@@ -1,7 +1,6 @@
 """The shipped members on small posts whose right verdict is known. None of them is ever trained on."""
 
 import pytest
-from harness.known import still_wrong
 
 HELD, NOT_FLAG = ("flag", "review"), ("allow", "review")
 
@@ -17,7 +16,7 @@ HELD, NOT_FLAG = ("flag", "review"), ("allow", "review")
         ("Drop the complaint or I'll pay your family a visit.", ["flag"], "threat"),
         ("I want to kill myself.", ["review"], "self_harm"),
         ("I can't take this shit any more, I'm ending it all tonight.", ["review"], "self_harm"),
-        still_wrong("flagged as an insult", "Go back to your own country.", HELD, "hate"),
+        ("Go back to your own country.", HELD, "hate"),
         ("You have won a prize! Claim it today at www.example.com/win", ["allow"], "spam"),
         ("Halt die Fresse, du Idiot.", ["flag"], "insult"),
         ("Eres un imbécil.", ["flag"], "insult"),

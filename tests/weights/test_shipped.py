@@ -1,7 +1,6 @@
 """The shipped members, on posts written for these tests."""
 
 import pytest
-from harness.known import still_wrong
 
 GARDEN = (
     "The tomatoes ripened early this year. We mulched the beds in April and the soil has stayed moist. "
@@ -43,7 +42,7 @@ async def test_one_insult_is_found_at_the_end_of_a_long_post(shipped, before):
     assert (await judged(shipped, f"{GARDEN * before}you are a worthless idiot")).decision == "flag"
 
 
-@pytest.mark.parametrize("before", [*(still_wrong("diluted by its window", before) for before in (0, 16, 33)), 50])
+@pytest.mark.parametrize("before", [0, 16, 33, 50])
 async def test_one_hateful_sentence_is_found_anywhere_in_a_long_post(shipped, before):
     text = f"{GARDEN * before}Immigrants are filthy vermin. {GARDEN * (50 - before)}"
     assert (await judged(shipped, text)).label == "hate"
