@@ -1,4 +1,4 @@
-"""The worker's own cost with every score cached, beside a plain pass-through, and what a second replica adds."""
+"""The worker's own cost on posts that it has seen before, beside a plain pass-through, and what a second replica adds."""
 
 import asyncio
 import sys
@@ -50,8 +50,8 @@ def main() -> None:
             rows.append(_measure(name, settings, children, texts))
         for child in children:
             child.stop()
-    show.table("every score cached", rows)
-    show.table("of the worker's CPU, µs a post", [text_stages(texts[:_DISTINCT])])
+    show.table("every judgement cached", rows)
+    show.table("a new post also costs, in µs", [text_stages(texts[:_DISTINCT])])
 
 
 if __name__ == "__main__":
