@@ -1,4 +1,4 @@
-"""The worker's own cost on posts that it has seen before, beside a plain pass-through, and what a second replica adds."""
+"""The worker's own cost on repeated posts, beside a plain pass-through, and what a second replica adds."""
 
 import asyncio
 import sys
