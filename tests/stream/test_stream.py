@@ -80,7 +80,7 @@ def test_repeated_text_reaches_triton_once_and_garbage_in_redis_is_a_miss(site, 
 
     cache = redis.Redis(port=servers.ports["redis"])
     scores, posts = cache.keys("tonedown:score:*"), cache.keys("tonedown:post:*")
-    assert len(scores) == 2 and posts
+    assert len(scores) == 2 and len(posts) in (1, 2) and cache.dbsize() == len(scores + posts)
     assert all(0 < cache.ttl(key) <= 86_400 and first["model"].encode() in key for key in cache.scan_iter())
     cache.mset({scores[0]: b"\xff{", **dict.fromkeys([scores[1], *posts], cache.get(scores[0]))})
     site.produce({"id": "again", "text": "lovely garden"}, "slow tea")
