@@ -29,9 +29,8 @@ class Guess(NamedTuple):
     code: str | None  # the same where it is sure, and otherwise None
 
 
-def _known(prose: str, language: Language) -> float:
+def _known(words: list[str], language: Language) -> float:
     """The share of the letters that are in the language's words."""
-    words = _WORD.findall(prose)
     return sum(len(word) for word in words if language.words.known(word)) / max(sum(map(len, words)), 1)
 
 
@@ -49,11 +48,14 @@ def identify(text: str, home: Language) -> Guess:
     prose = (typed if typed.isascii() and typed.isprintable() else _NOT_PROSE.sub(" ", typed)).lower()
     if home.words.all_known(stems := _STEM.findall(prose)):
         return Guess(home.code, home.code if sum(map(len, stems)) > 1 else None)
-    words, known = _WORD.findall(prose), _known(prose, home)
+    known = _known(words := _WORD.findall(prose), home)
     found = _DETECTOR.detect(" ".join(prose.split()))[0]
     code, chance = _VARIETIES.get(str(found["lang"]), str(found["lang"])), float(found["score"])
     if _at_home(known, code == home.code, chance, len(words)) or _at_home(
-        known := _known(home.clean(EMOJI_RUN.sub(" ", typed)).lower(), home), code == home.code, chance, len(words)
+        known := _known(_WORD.findall(home.clean(EMOJI_RUN.sub(" ", typed)).lower()), home),
+        code == home.code,
+        chance,
+        len(words),
     ):
         return Guess(home.code, home.code if known >= 0.8 or (code == home.code and chance >= _SURE) else None)
     code = "zh" if code == "ja" and not _KANA.search(prose) else code

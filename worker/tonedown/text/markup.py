@@ -19,7 +19,7 @@ from tonedown.text import tags
 Span = tuple[int, int]
 
 _MAY_BE_MARKDOWN = regex.compile(r"[<>`\]]|~~~")
-_MAY_BE_MARKED = re.compile(r"""[<>`\]"“„‘«「]|~~~|(?<![a-zA-Z])'""")
+_MAY_BE_MARKED = re.compile(_MAY_BE_MARKDOWN.pattern + r"""|["“„‘«「]|(?<![a-zA-Z])'""")  # or open a quotation
 _QUOTATION = regex.compile(
     r"""(?<!\w)(?:["“„][^"“”„\n]{1,1000}+["”“]|['‘](?=\w)(?:[^'‘’\n]|(?<=\w)['’](?=\w)){1,1000}+['’])(?!\w)"""
     r"|«[^«»\n]{1,1000}+»|「[^「」\n]{1,1000}+」|“[^“”\n]{1,1000}+”"
