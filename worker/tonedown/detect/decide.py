@@ -61,6 +61,8 @@ def decide(scores: ClassScores, categories: Mapping[str, float], policy: Policy,
     decision = severest(*actions.values())
     reasons: list[Reason] = [] if label == "neutral" else [label]
     for name, action in actions.items():
+        if label == "hate" and actions.get("hate") == decision and name in OF_THE_SOFTMAX:
+            continue  # as in the first release, the label says it all
         reason = CATEGORIES[name].label or ("offensive" if action == "flag" else "borderline")
         if action != "allow" and reason != "neutral" and (CATEGORIES[name].label or action == decision):
             reasons += [] if reason in reasons else [reason]
