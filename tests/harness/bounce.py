@@ -69,11 +69,16 @@ class Bounce:
         self.cache = redis.Redis(port=servers.ports["redis"])
         self.slowest, self.under_backlog = Counter(), 0
 
-    def strike(self, name, posts):
+    def busy_with(self, posts):
+        """Whether some of them still wait when the first have their verdicts."""
         done = len(self.audit.seen["moderated"])
         self.audit.send(posts)
         until(lambda: not self.audit.missing("moderated") or len(self.audit.seen["moderated"]) > done)
-        self.under_backlog += self.audit.missing("moderated") > 0
+        return self.audit.missing("moderated") > 0
+
+    def strike(self, name, posts):
+        # A fast machine can be through them all between two looks, and then gets more.
+        self.under_backlog += any(self.busy_with(posts * times) for times in (1, 2, 4))
         struck = time.monotonic()
         FAULTS[name](self)
         since = struck if name.startswith("worker") else time.monotonic()
