@@ -18,7 +18,7 @@ QUOTAS = {
     "measuring_hate_speech": 700,
     "hatemoji_build": 400,
     "hatexplain": 300,
-    "paradetox": 1_200,
+    "paradetox": 2_400,
     "jigsaw": 1_500,
     "cad": 400,
     "gab_hate": 600,
@@ -51,7 +51,8 @@ _LONGEST = 450  # the end of a longer post would be cut off, and its label may l
 _LONG, _LONG_SHARE = "long", 0.04
 _MISREAD = (0.12, 0.03)  # of other languages' posts and of English ones: cleaned as a wrong guess would have them
 _RARE = ("threat", "sexual", "self_harm", "spam")
-_PRIZED = {"dynahate": 2, "goemotions": 2, "gahd": 2, "germeval2018": 3, "cold": 3}  # other corpora are worth 1
+# Other corpora are worth 1.
+_PRIZED = {"dynahate": 2, "goemotions": 2, "paradetox": 2, "gahd": 2, "germeval2018": 3, "cold": 3}
 _LEFT_BY_CLEANING = [*TYPOS, *(DISGUISES[name] for name in ("leetspeak", "spaced", "link", "mention", "emoji"))]
 
 
@@ -74,6 +75,8 @@ def believed(example: Example) -> Example:
         return replace(example, categories=people)
     # People saw harm that the model missed, or the thread; and they were asked about hate in every corpus of hate.
     people = {name: value for name, value in example.known.items() if name == "hate" or people.get(name)}
+    if example.corpus == "paradetox" and "neutral" not in example.classes and not given["profanity"]:
+        people["insult"] = 1.0  # people called it toxic and rewrote it, and only a flag brings a rewrite
     mixed = {name: value + _PEOPLES_SHARE * (people.get(name, value) - value) for name, value in given.items()}
     return replace(example, classes=classes_of(mixed), categories=mixed)
 
