@@ -27,11 +27,11 @@ class Category(NamedTuple):
 
 
 CATEGORIES = {
-    "hate": Category("H", "hate", "flag", 0.45),
-    "insult": Category("I", "offensive", "flag", 0.43),
-    "profanity": Category("P", "offensive", "flag", 0.22),
-    "threat": Category("T", "offensive", "flag", 0.37),
-    "sexual": Category("X", "offensive", "review", 0.36),
+    "hate": Category("H", "hate", "flag", 0.44),
+    "insult": Category("I", "offensive", "flag", 0.52),
+    "profanity": Category("P", "offensive", "flag", 0.2),
+    "threat": Category("T", "offensive", "flag", 0.39),
+    "sexual": Category("X", "offensive", "review", 0.37),
     "self_harm": Category("S", None, "review", 0.2),
-    "spam": Category("M", None, "allow", 0.23),
+    "spam": Category("M", None, "allow", 0.2),
 }

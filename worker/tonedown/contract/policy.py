@@ -27,8 +27,8 @@ CategoryName = Annotated[str, AfterValidator(_category)]
 class Thresholds(BaseModel):
     model_config = ConfigDict(extra="forbid", frozen=True)
 
-    hate: float = Field(0.45, gt=0, le=1)
-    offensive: float = Field(0.49, gt=0, le=1)
+    hate: float = Field(0.42, gt=0, le=1)
+    offensive: float = Field(0.48, gt=0, le=1)
 
 
 class Rule(BaseModel):
@@ -48,7 +48,7 @@ class _Keys(BaseModel):
     thresholds: Thresholds = Thresholds()
     flag: list[Literal["hate", "offensive"]] = ["hate", "offensive"]
     categories: dict[CategoryName, Rule] = {}
-    review_band: float = Field(0.04, ge=0, lt=1)
+    review_band: float = Field(0.09, ge=0, lt=1)
     markup: Markup = "markdown"
     quoted: Decision = "review"
     unsupported_language: Decision = "review"
