@@ -48,7 +48,7 @@ class _Keys(BaseModel):
     thresholds: Thresholds = Thresholds()
     flag: list[Literal["hate", "offensive"]] = ["hate", "offensive"]
     categories: dict[CategoryName, Rule] = {}
-    review_band: float = Field(0.09, ge=0, lt=1)
+    review_band: float = Field(0.05, ge=0, lt=1)
     markup: Markup = "markdown"
     quoted: Decision = "review"
     unsupported_language: Decision = "review"

@@ -24,7 +24,7 @@ _STUDIES: dict[str, Sequence[str]] = {
     "written": (),
     "agreement": _LABELLED,
     "disguises": _DISGUISED,
-    "thresholds": _LABELLED,
+    "thresholds": [*_LABELLED, thresholds.EVERYDAY_ABROAD],
     "rewrites": ("paradetox", *fitness.ORGANIC, *fitness.HATEFUL),
 }
 
@@ -91,7 +91,9 @@ def evaluate(
         dev = [example for found in by_the_guide("dev").values() for example in limited(found)]
         dev += limited([example for example in model_made.written() if example.split == "dev"])
         hateful = Scored("hate", limited(load(thresholds.HATE_CORPUS, "dev")), detector)
-        tables |= thresholds.choose(Scored("dev", dev, detector), hateful, detector, offline.models)
+        foreign = [e for name in loaders.at_hand([thresholds.EVERYDAY_ABROAD], data) for e in load(name, "dev")]
+        abroad = Scored("other languages", limited([example for example in foreign if example.harmless]), detector)
+        tables |= thresholds.choose(Scored("dev", dev, detector), hateful, abroad, detector, offline.models)
     if "rewrites" in names:
         study = data, options.split, offline, settings
         tables |= fitness.evaluate(*study, options.limit)

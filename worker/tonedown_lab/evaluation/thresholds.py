@@ -12,11 +12,12 @@ from tonedown.contract.policy import Policy, Thresholds
 from tonedown.detect.decide import decide
 from tonedown.detect.detector import Detector, Judgement
 from tonedown.detect.ensemble import sureness
+from tonedown_lab.corpora.example import Example
 from tonedown_lab.evaluation.scoring import Floats, Scored, Task
 
 # Its harmless posts name groups too, as do the twins of our written hate. Among everyday posts, few do.
 HATE_CORPUS = "dynahate"
-EVERYDAY = "goemotions"
+EVERYDAY, EVERYDAY_ABROAD = "goemotions", "xed"
 _GRID = [hundredths / 100 for hundredths in range(5, 100)]
 _PRECISION = 0.9  # on a sample with as many harmful posts as others
 _LOWEST = 0.2
@@ -24,6 +25,7 @@ _LOWEST = 0.2
 _TRIGGERED = 0.007  # in any one category
 _LABELLED = 0.02
 _HELD = 0.055  # before a moderator, flags included
+_HELD_ABROAD = 0.03  # the same, of sentences in all the other languages, so that each stays under 4%
 _CASCADE_LOSS = 0.01  # of any category's recall
 
 
@@ -39,9 +41,9 @@ def _lowest(task: Task, everyday: Floats, most: float) -> float:
     return next(fitting, _GRID[-1])
 
 
-def _held(judgements: Sequence[Judgement], policy: Policy) -> float:
-    rulings = [decide(j.scores, j.categories, policy) for j in judgements if j.scores and j.categories]
-    return float(numpy.mean([ruling.decision != "allow" for ruling in rulings]))
+def _held(posts: Sequence[tuple[Example, Judgement]], policy: Policy) -> float:
+    rulings = [decide(j.scores, j.categories, policy) for _, j in posts if j.scores and j.categories]
+    return sum(ruling.decision != "allow" for ruling in rulings) / max(len(rulings), 1)
 
 
 def _sureness(scored: Scored, detector: Detector, models: Models) -> dict[str, float]:
@@ -54,8 +56,8 @@ def _sureness(scored: Scored, detector: Detector, models: Models) -> dict[str, f
     return found
 
 
-def choose(organic: Scored, hateful: Scored, detector: Detector, models: Models) -> Tables:
-    """`organic` has labels for every category, and holds the everyday posts."""
+def choose(organic: Scored, hateful: Scored, abroad: Scored, detector: Detector, models: Models) -> Tables:
+    """`organic` has labels for every category, and holds the everyday posts. `abroad` is all harmless."""
     everyday = [(e, j) for e, j in organic.pairs if e.corpus == EVERYDAY and e.harmless]
     rows: list[tuple[str, float, str, float]] = []
 
@@ -79,12 +81,10 @@ def choose(organic: Scored, hateful: Scored, detector: Detector, models: Models)
         name: by_precision(name, task, [(j.categories or {}).get(name, 0) for _, j in everyday], _TRIGGERED)
         for name, task in tasks.items()
     }
-    bands = {
-        band: _held([judgement for _, judgement in everyday], _as_defaults(hate, offensive, chosen, band))
-        for band in (hundredths / 100 for hundredths in range(41))
-    }
-    band = max((width for width, held in bands.items() if held <= _HELD), default=0.0)
-    rows.append(("review band", band, "harmless everyday posts held", bands[band]))
+    bands = {hundredths / 100: _as_defaults(hate, offensive, chosen, hundredths / 100) for hundredths in range(41)}
+    narrow = (w for w, p in bands.items() if _held(everyday, p) <= _HELD and _held(abroad.pairs, p) <= _HELD_ABROAD)
+    band = max(narrow, default=0.0)
+    rows.append(("review band", band, "harmless everyday posts held", _held(everyday, bands[band])))
     sure = _sureness(organic.only([*organic.pairs, *hateful.pairs]), detector, models)
 
     def lost(name: str, threshold: float) -> float:
