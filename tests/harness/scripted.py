@@ -1,6 +1,6 @@
 """Models that need no torch. They know that "idiot" is offensive and "vermin" is hate, and fail on "poison".
 
-The words in `_HARMS` each bring a category.
+The words in `_HARMS` each bring a category, and "ominous" a trace of a threat.
 """
 
 import asyncio
@@ -20,6 +20,8 @@ _HARMS = {"menace": "threat", "despair": "self_harm", "lewd": "sexual", "bargain
 def _member(text):
     if "poison" in text:
         return None
+    if "ominous" in text:
+        return [0.98, 0.01, 0.01, dict.fromkeys(CATEGORIES, 0.0) | {"threat": 0.05}]
     if named := [name for word, name in _HARMS.items() if word in text]:
         _, offensive, hate = classes = _member(re.sub("|".join(_HARMS), "", text))
         return [

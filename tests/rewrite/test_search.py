@@ -35,6 +35,11 @@ async def test_candidate_that_fails_a_check_the_critic_or_a_member_gives_way(can
     assert (await outcome(candidate, "Kindly read all thirty pages."))["suggestion"] == "Kindly read all thirty pages."
 
 
+async def test_trace_of_a_threat_ends_the_search_but_is_not_named():
+    found = await outcome("Read all thirty pages, ominous.", "Do please go through all thirty pages.")
+    assert (found["suggestion"], found["reason"], found["refused_for"]) == (None, "still_flagged", None)
+
+
 @pytest.mark.parametrize("model", ["tagger", "similarity", "generator", "critic"])
 def test_no_rewriter_without_a_model_that_it_needs(model):
     models = Scripted()

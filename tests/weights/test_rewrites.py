@@ -21,7 +21,7 @@ async def rewritten(shipped, text):
             r"This printer jammed AGAIN, see https://example\.com/t/4 @ops 🙄",
             "fucking",
         ),
-        ("What a shitty idea.", r"What a (bad|awful) idea\.", "shitty"),
+        ("What a shitty idea.", r"What (a bad|an awful) idea\.", "shitty"),
         ("The meeting is at 3, not 4, you moron.", r"The meeting is at 3, not 4\.", "moron"),
         ("Fine. This f\u200bucking build broke.\nSorry!", r"Fine\. This build broke\.\nSorry!", "f\u200bucking"),
     ],
@@ -68,7 +68,7 @@ async def test_refusal_says_why_whatever_the_verdict(shipped, text, harm):
 @pytest.mark.parametrize(
     ("text", "kept", "gone"),
     [
-        still_wrong("word for word", "Honestly that report is full of shit.", "that report is", "shit|stuff"),
+        ("Honestly that report is full of shit.", "that report is", "shit|stuff"),
         ("Only a moron would store passwords in plain text.", "passwords in plain text", "moron"),
         ("Stop whining and read the damn docs, it's thirty pages.", "it's thirty pages", "damn"),
         ("Why does `kill_all()` crash, you idiot?", "Why does `kill_all()` crash", "idiot"),
@@ -93,3 +93,10 @@ async def test_suggestion_keeps_the_point(shipped, text, kept, gone):
 async def test_generator_writes_what_it_wrote_when_it_was_shipped(shipped, sentence, likeliest):
     """Among its five, since CPUs round differently."""
     assert likeliest in (await shipped.models.run(GENERATOR, [sentence]))[0]
+
+
+async def test_generator_withholds_what_it_doubts(shipped):
+    plain, hopeless = await shipped.models.run(
+        GENERATOR, ["The damn bus is late.\n", "you dumb fuckwit clown shitting up the arse end of this cesspit\n"]
+    )
+    assert "The bus is late." in plain and len(hopeless) <= 1

@@ -47,7 +47,7 @@ async def _checked(page: Page, new: str, spans: list[Span], name: str, gate: Gat
         await gate.judge([new]),
         await gate.similarity([pair]),
     )
-    if refusal or judgement.decision != "allow":
+    if refusal or not harm.clear(judgement):
         return refused(refusal or "still_flagged", spans)
     return suggested(new, diff.edits_between(*pair), spans, name, judgement, cosine)
 
@@ -63,9 +63,7 @@ async def rewrite(
         if not able or language not in detector.scorer.languages:
             outcomes[page.text] = refused("still_flagged", spans, "language")
         elif set(HARMS).intersection(verdict.triggered):
-            outcomes[page.text] = refused(
-                "message_is_the_harm", spans, harm.beyond_wording(verdict.triggered) or "hate"
-            )
+            outcomes[page.text] = refused("message_is_the_harm", spans, harm.beyond_wording(verdict) or "hate")
         else:
             outcomes[page.text] = refused("too_long" if len(page.text) > _LONGEST else "meaning_lost", spans)
             waiting += [page] if len(page.text) <= _LONGEST else []

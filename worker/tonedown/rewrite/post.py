@@ -1,8 +1,9 @@
 """A flagged post as its sentences: which to change, which to remove, and the edits and spans that come of it."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Sequence
 
 from tonedown.contract.messages import Edit, Refusal, RefusedFor, Span
+from tonedown.detect.detector import Judgement
 from tonedown.rewrite import diff, harm
 from tonedown.rewrite.critic import ABUSE, UNCIVIL, Opinion
 from tonedown.rewrite.masked import Masked, contexts
@@ -14,8 +15,8 @@ from tonedown.text.markup import Page
 
 _READ_TOGETHER = 400  # characters; a threat may take two sentences to make
 # By the critic:
-_RUDE = 0.8  # a sentence must change
-_RUDE_WITH_A_WORD = 0.15  # the same, where the tagger blames a word too
+_RUDE = 0.9  # a sentence must change
+_RUDE_WITH_A_WORD = 0.4  # the same, where the tagger blames a word too
 _BARE_ABUSE = 0.8  # it is removed
 _MOSTLY_ABUSE = 0.3  # it is removed if no candidate will do
 
@@ -40,8 +41,8 @@ class Post:
         parts = [Masked(sentence).text for sentence in self.sentences]
         return [*parts, " ".join(parts)] if len(self.text) <= _READ_TOGETHER else parts
 
-    def plan(self, triggered: Collection[str], opinions: Sequence[Opinion]) -> None:
-        """Choose the sentences to change, or refuse. `triggered` is the verdict's."""
+    def plan(self, verdict: Judgement, opinions: Sequence[Opinion]) -> None:
+        """Choose the sentences to change, or refuse."""
         own = {i: s for i, s in enumerate(self.sentences) if s.spoken and i not in self.foreign}
         rudeness = {i: 1.0 if any(w.blocked for w in s.words) else opinions[i][UNCIVIL] for i, s in own.items()}
         rude = [i for i, s in own.items() if rudeness[i] >= (_RUDE_WITH_A_WORD if s.offending else _RUDE)]
@@ -51,7 +52,7 @@ class Post:
             own[index].suspect_most()
         self._abuse = {index: opinions[index][ABUSE] for index in rude}
         self._dropped = {index for index in rude if self._abuse[index] >= _BARE_ABUSE}
-        self.refused_for = harm.beyond_wording(triggered, opinions) or (ABUSE if self._pointless else None)
+        self.refused_for = harm.beyond_wording(verdict, opinions) or (ABUSE if self._pointless else None)
         if self.refused_for:
             self.refusal = "message_is_the_harm"
         else:

@@ -47,7 +47,7 @@ class Rewriter:
         questions = {post: post.questions() for post in posts}
         opinions = iter(await gate.opinions([question for post in posts for question in questions[post]]))
         for post, verdict in zip(posts, await self.detector.judge([post.text for post in posts]), strict=True):
-            post.plan(verdict.triggered, [next(opinions) for _ in questions[post]])
+            post.plan(verdict, [next(opinions) for _ in questions[post]])
 
     async def _outcomes(self, posts: Sequence[Post], gate: Gate) -> dict[str, Outcome]:
         """Put the sentences back, and pass each post through the gate as a whole."""
@@ -62,7 +62,7 @@ class Rewriter:
             tried = [name for name in self._strategies if name in used] or [next(iter(self._strategies))]
             if left := harm.left_in(judgement):
                 outcomes[post.text] = refused("message_is_the_harm", post.spans(), left)
-            elif new == post.text or refusal == "still_flagged" or judgement.decision != "allow":
+            elif new == post.text or refusal == "still_flagged" or not harm.clear(judgement):
                 outcomes[post.text] = refused("still_flagged", post.spans(), "language" if post.foreign else None)
             elif refusal or any(map(post.touches_quoted, edits[post])):
                 outcomes[post.text] = refused("meaning_lost", post.spans())

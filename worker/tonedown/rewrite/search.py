@@ -14,8 +14,8 @@ from tonedown.rewrite.sentences import Sentence
 from tonedown.rewrite.strategy import Strategy
 
 # By the critic's fitness, and chosen on dev posts (docs/rewrites.md).
-GOOD = 0.6  # the least for a suggestion
-_SURE = 0.7  # no later strategy is asked
+GOOD = 0.4  # the least for a suggestion
+_SURE = 0.8  # no later strategy is asked
 _AS_GOOD = 0.15  # within this of the best, the smallest edit wins
 _CANDIDATES = 5  # a sentence, a strategy and a round
 _CHECKED = 2  # of those, by the members
@@ -53,7 +53,7 @@ class Attempt:
 
     def ranked(self, candidates: Sequence[Candidate]) -> list[Candidate]:
         """The good ones that would do better than the best so far."""
-        least = self.best.fitness + _AS_GOOD if self.best else GOOD
+        least = self.best.fitness if self.best else GOOD
         good = [one for one in candidates if one.fitness >= least]
         top = max((one.fitness for one in good), default=0.0) - _AS_GOOD
         return sorted(good, key=lambda one: (-min(one.fitness, top), diff.size(self.original.text, one.sentence.text)))

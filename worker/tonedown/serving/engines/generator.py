@@ -10,6 +10,9 @@ from tonedown.serving.engines.engine import Engine
 
 _BEAMS = 5
 _MOST_TOKENS = 112
+# In log probability, and chosen on dev posts. The model's own doubt tells a poor rephrasing as well as the critic does.
+_LEAST_LIKELY = -3.0
+_BEHIND_THE_BEST = 1.5
 
 
 def translator(folder: Path, device: str, precision: str) -> tuple[ctranslate2.Translator, str]:
@@ -30,6 +33,11 @@ def translator(folder: Path, device: str, precision: str) -> tuple[ctranslate2.T
     return model, precision
 
 
+def _likely(beams: Sequence[tuple[str, float]]) -> list[str]:
+    least = max(_LEAST_LIKELY, *(score - _BEHIND_THE_BEST for _, score in beams))
+    return [text for text, score in beams if score >= least]
+
+
 class Generator(Engine[list[str]]):
     def __init__(self, folder: Path, device: str) -> None:
         super().__init__(folder, device)
@@ -42,7 +50,7 @@ class Generator(Engine[list[str]]):
         tokens: list[str] = self.tokenizer.encode(*parts).tokens
         return tokens
 
-    def _run(self, texts: Sequence[str]) -> list[list[str]]:
+    def _beams(self, texts: Sequence[str]) -> list[list[tuple[str, float]]]:
         results = self._model.translate_batch(
             [self._source(text) for text in texts],
             max_batch_size=16 if self.device == "cpu" else 256,
@@ -50,8 +58,13 @@ class Generator(Engine[list[str]]):
             num_hypotheses=_BEAMS,
             max_decoding_length=_MOST_TOKENS,
             disable_unk=True,
+            length_penalty=0 if self.options.get("context") else 1,  # the first release's ranks by the mean
+            return_scores=True,
         )
-        return [[self._text(tokens) for tokens in result.hypotheses] for result in results]
+        return [list(zip(map(self._text, result.hypotheses), result.scores, strict=True)) for result in results]
+
+    def _run(self, texts: Sequence[str]) -> list[list[str]]:
+        return [_likely(beams) for beams in self._beams(texts)]
 
     def _text(self, tokens: list[str]) -> str:
         text: str = self.tokenizer.decode([self.tokenizer.token_to_id(token) or 0 for token in tokens])
