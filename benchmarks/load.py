@@ -1,17 +1,13 @@
-"""Latency against load, drawn into docs/latency.png, and the rewrite agent's rate beside the classify agent's."""
+"""Latency against load, drawn into docs/latency.png."""
 
 import asyncio
-import contextlib
-import tempfile
-import time
-from itertools import islice, pairwise
+from itertools import islice
 from pathlib import Path
 from statistics import median
 
 import traffic
 from matplotlib.figure import Figure
 
-from tonedown.adapters.kafka.follow import follow
 from tonedown.app import show
 from tonedown.app.bench.load import offer
 from tonedown.app.bench.report import latency
@@ -19,19 +15,7 @@ from tonedown.app.local import stack
 from tonedown.contract.settings import Settings
 
 _SHARES = (0.1, 0.3, 0.5, 0.7, 0.9)
-_SECONDS, _POSTS, _REWRITES = 6, 1_000, 192
-
-
-async def _rewrite_rates(settings: Settings) -> list[float]:
-    """From the backlog of flagged posts, by the times at which their rewrites arrive. The first stretch warms up."""
-    marks, count = [], 0
-    async with contextlib.aclosing(follow(settings, settings.rewrites_topic, from_start=True, wait=True)) as records:
-        while len(marks) < 4:
-            await anext(records)
-            count += 1
-            if count % _REWRITES == 0:
-                marks.append(time.monotonic())
-    return [_REWRITES / (end - start) for start, end in pairwise(marks)]
+_SECONDS, _POSTS = 6, 1_000
 
 
 def _draw(rows: list[dict[str, float]]) -> None:
@@ -47,7 +31,7 @@ def _draw(rows: list[dict[str, float]]) -> None:
 def main() -> None:
     data = traffic.data_folder(__doc__)
     source = traffic.mixed(data)
-    with stack.temporary(Settings(), roles=("classify",)) as (settings, _), tempfile.TemporaryDirectory() as folder:
+    with stack.temporary(Settings(), roles=("classify",)) as (settings, _):
         full = median(
             [_POSTS / asyncio.run(offer(settings, list(islice(source, _POSTS)))).seconds for _ in range(4)][1:]
         )
@@ -57,12 +41,6 @@ def main() -> None:
             rows.append({name: median(run[name] for run in runs) for name in runs[0]})
         show.table(f"latency; full load is {full:.0f} posts a second", rows)
         _draw(rows)
-        worker = stack.worker("rewrite", "rewrite", Path(folder), stack.variables(settings))
-        try:
-            rewrites = median(asyncio.run(_rewrite_rates(settings)))
-        finally:
-            worker.stop()
-    show.table("posts a second", [{"classify": full, "rewrite": rewrites, "ratio": rewrites / full}])
 
 
 if __name__ == "__main__":
