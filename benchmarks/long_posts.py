@@ -14,7 +14,8 @@ from tonedown.app.local import stack
 from tonedown.contract.records import Outgoing
 from tonedown.contract.settings import Settings
 
-_SECONDS, _LONG_POSTS = 60, 5
+_ROUNDS, _SECONDS, _LONG_POSTS = 3, 60, 5
+_DRAIN_SECONDS = 40  # so that no long post is left to slow the next round
 
 
 async def _send_long(settings: Settings, texts: list[str]) -> None:
@@ -27,6 +28,7 @@ async def _send_long(settings: Settings, texts: list[str]) -> None:
 
 async def _p99(settings: Settings, short: list[str], long: list[str]) -> float:
     run, _ = await asyncio.gather(offer(settings, short, len(short) / _SECONDS), _send_long(settings, long))
+    await asyncio.sleep(_DRAIN_SECONDS * bool(long))
     return 1000 * quantiles(run.latencies, n=100, method="inclusive")[-1]
 
 
@@ -34,14 +36,14 @@ def main() -> None:
     posts = traffic.mixed(traffic.data_folder(__doc__))
     with stack.temporary(Settings(), roles=("classify",)) as (settings, _):
         rate = [200 / asyncio.run(offer(settings, list(islice(posts, 200)))).seconds for _ in range(2)][-1] / 3
-        longest = [" ".join(islice(posts, 800))[: settings.max_text_chars] for _ in range(_LONG_POSTS)]
-        alone, among = (
-            asyncio.run(_p99(settings, list(islice(posts, int(rate * _SECONDS))), long)) for long in ([], longest)
-        )
-    show.table(
-        "p99 ms of short posts",
-        [{"posts a second": rate, "alone": alone, "among long ones": among, "ratio": among / alone}],
-    )
+        rows = []
+        for _ in range(_ROUNDS):
+            longest = [" ".join(islice(posts, 800))[: settings.max_text_chars] for _ in range(_LONG_POSTS)]
+            alone, among = (
+                asyncio.run(_p99(settings, list(islice(posts, int(rate * _SECONDS))), long)) for long in ([], longest)
+            )
+            rows.append({"alone": alone, "among long ones": among, "ratio": among / alone})
+    show.table(f"p99 ms of short posts, at {rate:.0f} a second", rows)
 
 
 if __name__ == "__main__":
