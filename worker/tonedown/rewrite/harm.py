@@ -38,5 +38,5 @@ def clear(judgement: Judgement) -> bool:
 
 def allowed(judgement: Judgement) -> bool:
     """Its language is left out: a sentence of slang may look foreign, which is for the whole post to decide."""
-    clear = judgement.scores is not None and judgement.scores["neutral"] >= _LEAST_NEUTRAL
-    return clear and not {"hate", "offensive", "borderline", "blocklist"}.intersection(judgement.reasons)
+    neutral = judgement.scores is not None and judgement.scores["neutral"] >= _LEAST_NEUTRAL
+    return neutral and not {"hate", "offensive", "borderline", "blocklist"}.intersection(judgement.reasons)
