@@ -1,11 +1,12 @@
 PYTHON ?= python3
-# `make demo TORCH=cpu` takes PyTorch's CPU build, which is a tenth of the size.
+# Which build of PyTorch, as uv names them: cpu, cu130 and so on.
 TORCH ?=
 BIN := .venv/bin
+INSTALL = $(BIN)/uv pip install --compile-bytecode --python $(BIN)/python --constraint constraints.txt $(if $(TORCH),--torch-backend $(TORCH))
 
 .PHONY: demo quick test lint chaos deploy-test docs pins
 
-demo: .venv/installed
+demo: .venv/local
 	$(BIN)/tonedown demo
 
 # What is ignored here imports transformers, which alone takes longer than most of the tests.
@@ -36,10 +37,24 @@ pins: .venv/installed
 	$(BIN)/uv pip compile --quiet --no-header --no-annotate --universal --python-version 3.11 --extra dev pyproject.toml \
 		| grep -Ev '^(nvidia-(cu|n)|cuda-|triton==)' > constraints.txt
 
-.venv/installed: pyproject.toml
+.venv/created:
 	@$(PYTHON) -c 'import sys; sys.version_info[:2] in [(3, 11), (3, 12)] or sys.exit("The local stack needs Python 3.11 or 3.12: set PYTHON")'
 	$(PYTHON) -m venv .venv
 	$(BIN)/pip install --quiet --constraint constraints.txt uv
-	$(BIN)/uv pip install --compile-bytecode --python $(BIN)/python $(if $(TORCH),--torch-backend $(TORCH)) --constraint constraints.txt --editable '.[dev]'
+	@touch $@
+
+# Nothing that only training or the tests need. PyTorch's CPU build is a tenth of the size, but has a host of its own.
+.venv/local: pyproject.toml | .venv/created
+ifeq ($(TORCH)$(shell command -v nvidia-smi),)
+	$(INSTALL) --torch-backend cpu --editable '.[local]' \
+		|| { echo "PyTorch's CPU build did not install: taking the default one"; $(INSTALL) --editable '.[local]'; }
+else
+	$(INSTALL) --editable '.[local]'
+endif
 	$(BIN)/python -m compileall -q worker
 	@touch $@
+
+.venv/installed: pyproject.toml | .venv/created
+	$(INSTALL) --editable '.[dev]'
+	$(BIN)/python -m compileall -q worker
+	@touch .venv/local $@
