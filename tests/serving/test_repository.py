@@ -1,5 +1,6 @@
 """Each set of models gets a folder of its own, and nothing is built twice."""
 
+import asyncio
 import shutil
 
 import pytest
@@ -64,3 +65,17 @@ def test_new_volumes_lost_and_found_is_removed_and_a_gpu_can_be_required(tiny, t
     monkeypatch.setattr("torch.cuda.is_available", lambda: False)
     with pytest.raises(Fatal, match="driver 580"):
         InProcess(built)
+
+
+def test_a_model_is_read_when_it_is_first_needed(small, monkeypatch):
+    from tonedown.serving.engines import engine
+    from tonedown.serving.offline import Offline
+
+    read, load = [], engine.load_file
+    monkeypatch.setattr(engine, "load_file", lambda path: read.append(path.parents[1].name) or load(path))
+    models = Offline(Settings(**small), rewrites=True, later=True).models
+    assert not read and "tagger" not in models.versions
+    asked = min(models.engines)
+    assert asyncio.run(models.run(asked, ["hello"]))[0] and read == [asked]
+    models.open()
+    assert "tagger" in models.versions and "tagger" in read and read.count(asked) == 1

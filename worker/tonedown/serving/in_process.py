@@ -4,11 +4,12 @@ import asyncio
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
-from typing import Self, TypeVar
+from typing import Any, Self, TypeVar
 
 import torch
 
-from tonedown.contract.models import LANGUAGES, Model, is_member
+from tonedown.contract.models import CANARY, LANGUAGES, Model, is_member
+from tonedown.serving.engines.engine import Engine
 from tonedown.serving.load import load_engine, require_gpu
 
 _Answer = TypeVar("_Answer")
@@ -16,10 +17,16 @@ _Answer = TypeVar("_Answer")
 
 class InProcess:
     def __init__(self, repository: Path, members_only: bool = False) -> None:
-        device = "cuda" if torch.cuda.is_available() else "cpu"
-        require_gpu(device != "cpu")
-        built = {path.parents[1].name: path.parent for path in repository.glob("*/1/engine.json")}
-        self.engines = {name: load_engine(built[name], device) for name in built if is_member(name) or not members_only}
+        self._device = "cuda" if torch.cuda.is_available() else "cpu"
+        require_gpu(self._device != "cpu")
+        self._built = {path.parents[1].name: path.parent for path in repository.glob("*/1/engine.json")}
+        self.engines: dict[str, Engine[Any]] = {}
+        self.open(members_only)
+
+    def open(self, members_only: bool = False) -> None:
+        """Those that are not open yet."""
+        wanted = (name for name in self._built if name not in self.engines and (is_member(name) or not members_only))
+        self.engines |= {name: load_engine(self._built[name], self._device) for name in wanted}
         self.languages = {name: codes for name, e in self.engines.items() if (codes := e.options.get(LANGUAGES))}
         self.versions = {name: engine.version for name, engine in self.engines.items()}
 
@@ -33,6 +40,8 @@ class Threaded:
     def __init__(self, models: InProcess) -> None:
         self._engines, self._thread = models.engines, ThreadPoolExecutor(1)
         self.versions, self.languages = models.versions, models.languages
+        for engine in self._engines.values():
+            engine.run([CANARY])  # so that no request waits for one to load
 
     async def run(self, model: Model[_Answer], texts: Sequence[str]) -> list[_Answer | None]:
         return await asyncio.get_running_loop().run_in_executor(self._thread, self._engines[model].run, texts)

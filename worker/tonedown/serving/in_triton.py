@@ -12,7 +12,7 @@ import orjson
 import triton_python_backend_utils as triton
 
 from tonedown.contract.categories import CLASSES
-from tonedown.contract.models import RANK, WITH_CATEGORIES
+from tonedown.contract.models import CANARY, RANK, WITH_CATEGORIES
 from tonedown.serving.load import load_engine, require_gpu
 from tonedown.serving.turns import LATER, Turns
 
@@ -24,6 +24,7 @@ class HostedEngine:
         require_gpu(on_gpu)
         os.environ.setdefault("TOKENIZERS_PARALLELISM", str(on_gpu))
         self._engine = load_engine(folder, f"cuda:{arguments['model_instance_device_id']}" if on_gpu else "cpu")
+        self._engine.run([CANARY])  # loads it
         self._version, self._turns = self._engine.version, Turns(self._engine.run)
 
     def execute(self, requests: list[Any]) -> list[Any]:

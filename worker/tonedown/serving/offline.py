@@ -10,9 +10,12 @@ from tonedown.serving.in_process import InProcess
 
 
 class Offline:
-    def __init__(self, settings: Settings, rewrites: bool) -> None:
+    """With `later`, the rewriter's models are built, and wait for `models.open()`."""
+
+    def __init__(self, settings: Settings, rewrites: bool, later: bool = False) -> None:
         self.pipeline = Pipeline(settings)
-        self.models = InProcess(repository.build(settings, members_only=not rewrites), members_only=not rewrites)
+        built = repository.build(settings, members_only=not rewrites)
+        self.models = InProcess(built, members_only=later or not rewrites)
         self.detector = self.pipeline.detector(self.models)
 
     @cached_property

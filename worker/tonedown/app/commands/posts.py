@@ -1,9 +1,10 @@
 """Commands that move posts: `send` and `check`."""
 
 import asyncio
+import gc
 import sys
 import time
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from itertools import islice
 from pathlib import Path
 from typing import Annotated
@@ -12,6 +13,7 @@ import typer
 
 from tonedown.app import show
 from tonedown.contract.errors import BadRecord, Fatal
+from tonedown.contract.messages import Rewrite
 from tonedown.contract.settings import Settings, load_settings
 from tonedown.formats import files
 from tonedown.formats.posts import PostReader, fallback_id
@@ -110,15 +112,23 @@ def check(
     """
     source = _Source(file, form, load_settings())
 
-    from tonedown.serving.offline import Offline
+    gc.disable()  # a fifth of PyTorch's import is the collector going over what will stay
+    try:
+        from tonedown.serving.offline import Offline
+    finally:
+        gc.freeze()
+        gc.enable()
 
-    offline = Offline(source.settings, rewrite)
+    offline = Offline(source.settings, rewrite, later=True)
     typed, posts = str(file) == "-" and sys.stdin.isatty(), 0
     for rows in _batches(source, 1 if typed else source.settings.batch_size):
         results = asyncio.run(offline.pipeline.verdicts(rows, offline.models))
         posts += sum(result.verdict is not None for result in results)
         flagged = [result.flagged for result in results]
-        rewrites = asyncio.run(offline.pipeline.rewrites(flagged, offline.models)) if rewrite else [None] * len(rows)
+        rewrites: Sequence[Rewrite | None] = [None] * len(rows)
+        if rewrite and any(flagged):
+            offline.models.open()
+            rewrites = asyncio.run(offline.pipeline.rewrites(flagged, offline.models))
         for row, result, suggestion in zip(rows, results, rewrites, strict=True):
             if result.error:
                 source.refuse(row, result.error)

@@ -50,7 +50,8 @@ class _Linear:
 class _Layer:
     def __init__(self, take: Callable[[str], Tensor], config: dict[str, Any]) -> None:
         def linear(*names: str) -> _Linear:
-            return _Linear(*(torch.cat([take(f"{name}.{part}") for name in names]) for part in ("weight", "bias")))
+            parts = ([take(f"{name}.{part}") for name in names] for part in ("weight", "bias"))
+            return _Linear(*(torch.cat(part) if part[1:] else part[0] for part in parts))
 
         self.linears = (
             linear("attention.self.query"),

@@ -20,12 +20,12 @@ class Product:
 
     def __init__(self, weight: torch.Tensor, peaks: torch.Tensor) -> None:
         balance = (peaks.float() / peaks.float().median().clamp_min(1e-20)).clamp_min(1).pow(0.5)
-        balanced = weight.float() * balance
+        balanced = weight.float() * balance  # changed in place below: new memory is most of a model's time to load
         top = 2 ** (weight_bits() - 1) - 1
         self._inverse = 1 / balance
-        self._scales = balanced.abs().amax(dim=1).clamp_min(1e-20) / top
+        self._scales = torch.maximum(balanced.amax(1), -balanced.amin(1)).clamp_min(1e-20) / top
         self._zeros = torch.zeros(len(weight), dtype=torch.long)
-        rounded = (balanced / self._scales[:, None]).round().to(torch.int8).contiguous()
+        rounded = balanced.div_(self._scales[:, None]).round_().to(torch.int8).contiguous()
         self._packed = torch.ops.onednn.qlinear_prepack(rounded, None)
         self._middle = torch.full_like(balance, _WHOLE + 128)  # a row, because torch vectorises one broadcast only
 

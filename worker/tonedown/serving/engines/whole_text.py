@@ -1,6 +1,7 @@
 """What members and the critic share: a sequence classifier's logits."""
 
 from collections.abc import Callable, Sequence
+from functools import cached_property
 from pathlib import Path
 from typing import TypeVar
 
@@ -19,7 +20,13 @@ _Logits = Callable[[list[list[int]]], Tensor]
 class WholeText(Engine[_Answer]):
     def __init__(self, folder: Path, device: str) -> None:
         super().__init__(folder, device)
-        self._forward = self._fast_forward() if encoder.supports(self.config) else self._library_forward()
+        if not encoder.supports(self.config):
+            self.precision = self.precision.replace("int8", "fp32")
+
+    @cached_property
+    def _forward(self) -> _Logits:
+        """Loaded at the first text, which for another language's member may never come."""
+        return self._fast_forward() if encoder.supports(self.config) else self._library_forward()
 
     def _fast_forward(self) -> _Logits:
         encode, head = self.load_encoder()
@@ -32,7 +39,6 @@ class WholeText(Engine[_Answer]):
     def _library_forward(self) -> _Logits:
         from transformers import AutoModelForSequenceClassification
 
-        self.precision = self.precision.replace("int8", "fp32")
         model = AutoModelForSequenceClassification.from_pretrained(self.folder, dtype=encoder.dtype_of(self.precision))
         model.to(self.device)
 
