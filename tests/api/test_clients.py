@@ -11,12 +11,11 @@ pytestmark = pytest.mark.slow  # to import
 
 @pytest.fixture
 def moderate(serve):
-    import httpx2
     import openai
 
     url = serve(api_keys="k").url
     return lambda given, key="k": openai.OpenAI(
-        base_url=f"{url}/v1", api_key=key, http_client=httpx2.Client(trust_env=False)
+        base_url=f"{url}/v1", api_key=key, http_client=openai.DefaultHttpxClient(trust_env=False)
     ).moderations.create(model="omni-moderation-latest", input=given)
 
 

@@ -1,4 +1,4 @@
-"""Records that confluent-kafka's own serializers wrote, with a registry that wants TLS and a login."""
+"""confluent-kafka's own serializers: with a real registry, and a stand-in that wants TLS and a login."""
 
 import contextlib
 import json
@@ -7,6 +7,7 @@ from decimal import Decimal
 
 import orjson
 import pytest
+from harness import apicurio
 from harness.site import get, until
 from harness.web import PASSWORD, USER, Registry
 from hypothesis import given
@@ -63,23 +64,36 @@ def protobuf(client, context):
 def json_schema(client, context):
     from confluent_kafka.schema_registry.json_schema import JSONSerializer
 
-    yield JSONSerializer('{"title": "Post", "type": "object"}', client)(
-        {"id": 7, "body": {"text": "you idiot"}}, context
-    )
+    schema = {"$schema": "http://json-schema.org/draft-07/schema#", "title": "Post", "type": "object"}
+    yield JSONSerializer(json.dumps(schema), client)({"id": 7, "body": {"text": "you idiot"}}, context)
+
+
+def protobuf_as_text(client, _):
+    """As a Java producer registers it."""
+    from confluent_kafka.schema_registry import Schema, SchemaReference
+
+    body = 'syntax = "proto3";\npackage u;\nmessage Body { string text = 1; }'
+    post = """syntax = "proto3"; package u; import "u/body.proto"; import "google/protobuf/timestamp.proto";
+        message Post { int64 id = 1; Body body = 2; google.protobuf.Timestamp sent_at = 3; }"""
+    client.register_schema("u/body.proto", Schema(body, "PROTOBUF"))
+    schema = Schema(post, "PROTOBUF", [SchemaReference("u/body.proto", "u/body.proto", 1)])
+    number = client.register_schema("text-value", schema)
+    yield b"\0" + number.to_bytes(4) + b"\0\x08\x07\x12\x0b\n\tyou idiot\x1a\x02\x08\x01"
+
+
+def written(options, writers=(avro, protobuf, json_schema)):
+    from confluent_kafka.schema_registry import SchemaRegistryClient
+    from confluent_kafka.serialization import SerializationContext
+
+    client = SchemaRegistryClient(options)
+    return [value for write in writers for value in write(client, SerializationContext(write.__name__, "value"))]
 
 
 @pytest.fixture(scope="module")
 def registry(certificates):
-    from confluent_kafka.schema_registry import SchemaRegistryClient
-    from confluent_kafka.serialization import SerializationContext
-
     with contextlib.closing(Registry(certificates.both)) as made:
         login = {"ssl.ca.location": str(certificates.ca), "basic.auth.user.info": f"{USER}:{PASSWORD}"}
-        client = SchemaRegistryClient({"url": made.url, **login})
-        writers = (avro, protobuf, json_schema)
-        made.values = [
-            value for write in writers for value in write(client, SerializationContext(write.__name__, "value"))
-        ]
+        made.values = written({"url": made.url, **login})
         given = {"url": made.url, "username": USER, "password": PASSWORD, "ca_file": certificates.ca}
         made.settings = {f"schema_registry_{name}": value for name, value in given.items()}
         made.settings |= {"input_format": "registry", "text_field": "body.text"}
@@ -93,6 +107,17 @@ def test_every_kind_of_schema_gives_the_post_as_json(registry):
     _, evolved, proto, _ = (json.loads(orjson.dumps(post.original)) for post in posts)
     assert (evolved["at"], evolved["price"], evolved["raw"]) == ("2026-12-01T00:00:00+00:00", "1.50", "/w==")
     assert proto["sent_at"] == "1970-01-01T00:00:01Z"
+
+
+def test_real_registry_gives_every_kind_of_schema(tmp_path):
+    with apicurio.running(tmp_path) as url:
+        reader = PostReader(Settings(input_format="registry", text_field="body.text", schema_registry_url=url))
+        values = written({"url": url}, (avro, protobuf, json_schema, protobuf_as_text))
+        posts = [reader.read(Row(1, 0, value)) for value in values]
+        with pytest.raises(BadRecord, match="no schema 99"):
+            reader.read(Row(1, 0, b"\0\0\0\0\x63a"))
+    assert [(post.id, post.text) for post in posts] == [("7", "you idiot")] * 5
+    assert json.loads(orjson.dumps(posts[-1].original))["sent_at"] == "1970-01-01T00:00:01Z"
 
 
 def test_unknown_schema_is_the_records_fault_and_a_refused_login_is_not(registry):

@@ -18,7 +18,7 @@ from tonedown.contract.errors import Fatal, TryAgain
 
 _EXTRAS = {
     "local": ("torch", "safetensors", "tokenizers", "filelock", "ctranslate2", "transformers", "peft", "psutil"),
-    "registry": ("confluent_kafka", "fastavro"),
+    "registry": ("confluent_kafka", "fastavro", "grpc_tools"),
     "msk": ("aws_msk_iam_sasl_signer",),
     "report": ("matplotlib", "jinja2"),
     "train": ("sklearn", "sacrebleu", "pyarrow", "tomli_w", "tqdm", "gensim", "xgboost"),

@@ -3,14 +3,20 @@
 import base64
 import importlib
 import io
-from collections.abc import Callable
+import re
+import tempfile
+from collections.abc import Callable, Iterable
+from pathlib import Path
 from typing import Any
 
 import fastavro
 import orjson
 from google.protobuf import descriptor_pb2, descriptor_pool, json_format, message_factory
+from grpc_tools import protoc
 
 _BUILT_IN = {"google/protobuf/": "", "google/type/": "", "confluent/": "confluent_kafka.schema_registry."}
+_BASE64 = re.compile(r"[\w+/=]*")
+_IMPORT = re.compile(r"""\bimport\s[a-z\s]*["']([\w/]+\.proto)""")
 
 
 def built_in(name: str) -> bool:
@@ -18,24 +24,47 @@ def built_in(name: str) -> bool:
     return name.startswith(tuple(_BUILT_IN))
 
 
-def _add(pool: Any, name: str, files: dict[str, str]) -> Any:
-    if name in files:
-        file = descriptor_pb2.FileDescriptorProto.FromString(base64.b64decode(files[name]))
-    else:
+def _compiled(source: str, imported: Iterable[Any]) -> bytes:
+    """Confluent's registry compiles a schema when asked to. Apicurio's gives it back as it was registered."""
+    with tempfile.TemporaryDirectory() as folder:
+        given, known, made = (Path(folder, name) for name in ("tonedown-source.proto", "known", "made"))
+        given.write_text(source, encoding="utf-8")
+        known.write_bytes(descriptor_pb2.FileDescriptorSet(file=imported).SerializeToString())
+        if protoc.main(["protoc", f"-I{folder}", f"--descriptor_set_in={known}", f"-o{made}", given.name]):
+            raise SyntaxError("the schema does not compile")
+        return bytes(descriptor_pb2.FileDescriptorSet.FromString(made.read_bytes()).file[0].SerializeToString())
+
+
+def _add(name: str, files: dict[str, str], added: dict[str, Any]) -> None:
+    """Put a file's descriptor into `added`, after those that it imports."""
+    if name in added:
+        return
+    if name not in files:
         package = next(package for start, package in _BUILT_IN.items() if name.startswith(start))
         module = importlib.import_module(f"{package}{name.removesuffix('.proto').replace('/', '.')}_pb2")
-        file = descriptor_pb2.FileDescriptorProto.FromString(module.DESCRIPTOR.serialized_pb)
+        serialized = module.DESCRIPTOR.serialized_pb
+    elif _BASE64.fullmatch(files[name]):
+        serialized = base64.b64decode(files[name])
+    else:
+        for needed in filter(built_in, _IMPORT.findall(files[name])):
+            _add(needed, files, added)
+        serialized = _compiled(files[name], added.values())
+    file = descriptor_pb2.FileDescriptorProto.FromString(serialized)
     file.name = name
     for needed in file.dependency:
-        _add(pool, needed, files)
-    pool.Add(file)
-    return file
+        _add(needed, files, added)
+    added[name] = file
 
 
 def reader(schema: str, references: dict[str, str]) -> Callable[[bytes], bytes]:
     """From a payload to JSON, with the fields named as in the schema. An empty string is there, as for any reader."""
-    pool = descriptor_pool.DescriptorPool()
-    file = _add(pool, "record.proto", references | {"record.proto": schema})
+    pool, files = descriptor_pool.DescriptorPool(), references | {"record.proto": schema}
+    added: dict[str, Any] = {}
+    for name in files:
+        _add(name, files, added)
+    for descriptor in added.values():
+        pool.Add(descriptor)
+    file = added["record.proto"]
 
     def to_json(payload: bytes) -> bytes:
         stream, names, messages = io.BytesIO(payload), [file.package], file.message_type
