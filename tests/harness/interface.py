@@ -11,12 +11,13 @@ def commands(app):
         arguments = [parameter for parameter in command.params if parameter.param_type_name == "argument"]
         for parameter in command.params:
             names = [*parameter.opts, *parameter.secondary_opts]
+            kind = getattr(parameter, "type_descriptor", None) or parameter.type  # the latter in an older typer
             for name in [f"argument {arguments.index(parameter) + 1}"] if parameter in arguments else names:
                 described[name] = {
                     "required": parameter.required,
                     "switch": getattr(parameter, "is_flag", False),
                     "many": parameter.multiple or parameter.nargs == -1,
-                    "choices": [*(parameter.type_descriptor.choices or ())],
+                    "choices": [*(getattr(kind, "choices", None) or ())],
                 }
         yield " ".join(path), described
         for name, child in getattr(command, "commands", {}).items():
