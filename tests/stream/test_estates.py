@@ -1,13 +1,21 @@
 """What real Kafka estates do to a worker."""
 
 import asyncio
+import contextlib
 import signal
 
 from aiokafka import AIOKafkaProducer
+from aiokafka.errors import KafkaError
+from aiokafka.protocol.metadata import MetadataRequest
 from aiokafka.record.default_records import _DefaultRecordBatchBuilderPy
 from confluent_kafka.admin import NewTopic
+from harness.cluster import Network
 from harness.contract import fits
 from harness.site import get, until
+
+from tonedown.adapters.kafka import connect
+from tonedown.app.local.child import HOST, free_port
+from tonedown.contract.settings import Settings
 
 
 class Latin1(str):
@@ -70,3 +78,22 @@ def test_each_letter_is_replayed_once_unless_its_post_has_moved_on(site):
 def test_rewrite_worker_is_not_ready_without_its_models(site):
     worker = site.worker("rewrite", wait=False, strategies="generate")
     until(lambda: "generator" in get(worker.port, "readyz")[1])
+
+
+async def test_half_open_connection_is_replaced_though_no_caller_waits_out_its_timeout(servers):
+    network = await asyncio.to_thread(Network, {(port := free_port()): servers.ports["kafka"]})
+    settings = Settings(brokers=f"{HOST}:{port}")
+    async with connect.new_consumer(settings, request_timeout_ms=2_000) as consumer:
+        client, (broker,) = consumer._client, consumer._client.cluster.brokers()
+        # The broker names its own port, which would lead round the network.
+        client.cluster.broker_metadata = lambda _: broker._replace(port=port)
+        await client.close()
+
+        async def answered():
+            with contextlib.suppress(TimeoutError, KafkaError):
+                return await asyncio.wait_for(client.send(broker.nodeId, MetadataRequest([])), 1)
+
+        assert await answered()
+        network.forget_connections()
+        answers = [bool(await answered()) for _ in range(8)]
+    assert not answers[0] and answers[-1]

@@ -11,7 +11,7 @@ from aiokafka.admin import AIOKafkaAdminClient
 from aiokafka.conn import create_conn
 from aiokafka.errors import KafkaError, UnsupportedSaslMechanismError, for_code
 
-from tonedown.adapters.kafka import headers, tokens
+from tonedown.adapters.kafka import headers, silence, tokens
 from tonedown.contract.errors import Fatal
 from tonedown.contract.settings import Settings
 
@@ -56,6 +56,7 @@ def _security(settings: Settings) -> dict[str, Any]:
 
 
 def _options(settings: Settings) -> dict[str, Any]:
+    silence.close_silent_connections()
     servers = settings.brokers.split(",")
     return {
         "bootstrap_servers": servers,
