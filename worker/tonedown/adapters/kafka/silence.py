@@ -1,7 +1,7 @@
 """Close a connection that has gone silent, even if whoever asked on it has stopped waiting.
 
-aiokafka closes one only when a caller waits out the whole request timeout. A lookup of offsets never does, and a request
-for metadata does not close it even then. So a connection that a firewall dropped could be used for ever.
+aiokafka closes one only when a caller waits out the whole request timeout. A lookup of offsets never does, and a
+request for metadata does not close it even then. So a connection that a firewall dropped could be used for ever.
 """
 
 import asyncio
