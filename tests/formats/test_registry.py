@@ -56,7 +56,7 @@ def protobuf(client, context):
     for file in (body, post):
         pool.Add(text_format.Parse(f'syntax: "proto3" {file}', descriptor_pb2.FileDescriptorProto()))
     message = message_factory.GetMessageClass(pool.FindMessageTypeByName("t.Outer.Post"))
-    yield ProtobufSerializer(message, client)(
+    yield ProtobufSerializer(message, client, {"use.deprecated.format": False})(
         message(id=7, body={"text": "you idiot"}, sent_at={"seconds": 1}), context
     )
 
