@@ -1,4 +1,4 @@
-"""How far the served precision, a post's batch mates and the cascade move the verdicts."""
+"""How far the served precision, a post's batch mates, the early exits and the cascade move the verdicts."""
 
 from itertools import islice
 from statistics import fmean
@@ -6,14 +6,15 @@ from statistics import fmean
 import traffic
 
 from tonedown.app import show
+from tonedown.contract.categories import CATEGORIES
 from tonedown.contract.settings import Settings
 from tonedown.detect.detector import Detector
 from tonedown.detect.ensemble import Ensemble
 from tonedown.english import ENGLISH
 from tonedown.serving.offline import Offline
-from tonedown_lab.corpora import loaders
-from tonedown_lab.corpora.example import HATE
-from tonedown_lab.evaluation.scoring import judge
+from tonedown_lab.corpora import loaders, model_made
+from tonedown_lab.evaluation.fitness import ORGANIC
+from tonedown_lab.evaluation.scoring import Scored, judge
 
 _EACH, _ALONE = 500, 150
 
@@ -31,13 +32,23 @@ def main() -> None:
         same = fmean(a.decision == b.decision for a, b in zip(ours, theirs, strict=True))
         rows.append({"posts": name, "same decision as fp32": same, "largest change from batch mates": max(moved)})
     show.table("the served engine", rows)
-    hateful = [example.text for example in hard if example.classes == HATE]
-    cascade = Detector(Ensemble(served.models, ENGLISH, settings.cascade_threshold), served.detector.rules)
-    detectors = {"both members": served.detector, "cascade": cascade}
-    recall = {
-        name: fmean(j.label == "hate" for j in judge(detector, hateful, name)) for name, detector in detectors.items()
+    detectors = {
+        "all layers": Offline(Settings(early_exit=False), rewrites=False).detector,
+        "early exits": served.detector,
+        "and the cascade": Detector(
+            Ensemble(served.models, ENGLISH, settings.cascade_threshold), served.detector.rules
+        ),
     }
-    show.table("hate recall on Measuring Hate Speech", [recall])
+    harmful = [e for e in model_made.written() if e.split == "test" and e.harmful]
+    organic = (e for name in loaders.at_hand(ORGANIC, data) for e in model_made.relabelled(loaders.load(name, data)))
+    harmful += [e for e in organic if e.split == "test" and e.harmful]
+    scored = [Scored(name, harmful, detector) for name, detector in detectors.items()]
+    rows = []
+    for category in CATEGORIES:
+        tasks = {one.name: one.category(category) for one in scored}
+        recall = {name: task.said[task.truth].mean() for name, task in tasks.items()}
+        rows.append({"category": category, "posts": int(tasks["all layers"].truth.sum()), **recall})
+    show.table("recall, on model-written and model-labelled posts", rows)
 
 
 if __name__ == "__main__":

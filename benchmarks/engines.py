@@ -1,6 +1,6 @@
 """Our int8 engine beside ONNX Runtime's and OpenVINO's: the same members, tokens, batches and cores, in turns.
 
-Needs `pip install 'onnx<1.19' onnxruntime openvino nncf`: a later onnx needs numpy 2.
+Each runs all layers. It needs `pip install 'onnx<1.19' onnxruntime openvino nncf`: a later onnx needs numpy 2.
 """
 
 import os
@@ -110,7 +110,9 @@ def main() -> None:
     source = (window for text in traffic.mixed(data) for window in windows(ENGLISH.clean(text)))
     sample, *rounds = (list(islice(source, size)) for size in (_CALIBRATION, *[_POSTS] * _ROUNDS))
     exact, systems = [], {"ours": [], "ONNX Runtime": [], "OpenVINO": []}
-    for folder in sorted(repository.build(Settings(languages="en"), members_only=True).glob("member-*/1")):
+    for folder in sorted(
+        repository.build(Settings(languages="en", early_exit=False), members_only=True).glob("member-*/1")
+    ):
         systems["ours"].append(ours := Classifier(folder, "cpu"))
         tokens, peer = ours.tokens(sample), partial(_Peer, folder)
         with tempfile.TemporaryDirectory() as scratch:

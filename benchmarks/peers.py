@@ -90,7 +90,7 @@ def main() -> None:
     data, settings = traffic.data_folder(__doc__), Settings(members=Path("first"))
     source = traffic.mixed(data)
     warm_up, *rounds = (list(islice(source, _POSTS)) for _ in range(_ROUNDS + 1))
-    engines = [load_engine(folder, "cpu") for folder in _built(Settings(languages="en"))]
+    engines = [load_engine(folder, "cpu") for folder in _built(Settings(languages="en", early_exit=False))]
 
     def bare(cut: list[str]) -> object:
         return [engine.run(cut[start : start + 256]) for start in range(0, len(cut), 256) for engine in engines]
@@ -108,9 +108,10 @@ def main() -> None:
         size, run = _pipelines(models, warm_up[:64])
         systems[f"{name} (batch {size})"] = lambda texts, run=run: _rate(run, texts[:_PEER_POSTS])
     with contextlib.ExitStack() as stacks:
-        systems["bare engine"] = bare_rate
+        systems["bare engine, all layers"] = bare_rate
         for name, wanted in {
             "Kafka to Kafka, the first release's members": settings,
+            "Kafka to Kafka, all layers": Settings(early_exit=False),
             "Kafka to Kafka": Settings(),
             "Kafka to Kafka, cascade": Settings(cascade=True),
         }.items():
@@ -132,7 +133,7 @@ def main() -> None:
     ]
     show.table(f"{engines[0].precision}, {fmean(map(len, warm_up)):.0f} characters a post", rows)
     each, peak = _operations(engines, rounds[0]), _peak(engines[0].precision)
-    shares = {name: each * rates[name] / peak for name in ("bare engine", "Kafka to Kafka")}
+    shares = {name: each * rates[name] / peak for name in ("bare engine, all layers", "Kafka to Kafka, all layers")}
     show.table(f"share of {peak / 1e9:.0f} billion operations a second", [shares])
 
 

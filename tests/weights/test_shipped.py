@@ -1,6 +1,10 @@
 """The shipped members, on posts written for these tests."""
 
 import pytest
+import torch
+
+from tonedown.serving.engines.whole_text import WholeText
+from tonedown_lab.corpora import model_made
 
 GARDEN = (
     "The tomatoes ripened early this year. We mulched the beds in April and the soil has stayed moist. "
@@ -46,3 +50,14 @@ async def test_one_insult_is_found_at_the_end_of_a_long_post(shipped, before):
 async def test_one_hateful_sentence_is_found_anywhere_in_a_long_post(shipped, before):
     text = f"{GARDEN * before}Immigrants are filthy vermin. {GARDEN * (50 - before)}"
     assert (await judged(shipped, text)).label == "hate"
+
+
+@pytest.mark.parametrize(("language", "least", "most"), [("en", 0.15, 1), ("de", 0, 0.03), ("zh", 0, 0.03)])
+def test_harmless_posts_take_early_exits_in_english_alone(shipped, language, least, most):
+    light = shipped.models.engines["member-1-light"]
+    if light.device != "cpu":
+        pytest.skip("a GPU runs every layer")
+    texts = [post.cleaned for post in model_made.written(language) if post.split == "dev" and post.harmless][:60]
+    with torch.inference_mode():
+        stopped = (light.logits(texts) - WholeText._logits(light, texts)).abs().amax(dim=1) > 0.2
+    assert len(texts) > 20 and least <= stopped.float().mean() <= most

@@ -26,6 +26,7 @@ TAGGER = Model[list[list[Any]]]("tagger")  # a `Tag` for each word
 SIMILARITY = Model[float]("similarity")
 GENERATOR = Model[list[str]]("generator")  # a sentence, and after a line break its neighbours
 CRITIC = Model[dict[str, float]]("critic")
+EXITS_FILE = "exits.safetensors"  # in a built member that can stop early
 CANARY = "hello"  # a text that every working model can take
 
 

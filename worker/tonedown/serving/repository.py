@@ -31,7 +31,7 @@ def _blueprints(settings: Settings, members_only: bool) -> dict[str, Blueprint]:
     file, added = members.read(settings.members), plugins.installed("blueprints")
     needed = {} if members_only else strategies.models_for(settings.strategies)
     found = {
-        member_model(position, member.name, member.languages): standard("member", member)
+        member_model(position, member.name, member.languages): standard("member", member, settings.early_exit)
         for position, member in enumerate(file.member, start=1)
         if not settings.languages or {HOME, *settings.language_codes}.intersection(member.languages)
     }

@@ -17,6 +17,7 @@ from tonedown.contract.digest import digest
 from tonedown.contract.models import HOME, member_names
 from tonedown.contract.settings import Settings
 from tonedown.serving.blueprint import fingerprint
+from tonedown.serving.in_process import InProcess
 from tonedown.serving.members import Member, MembersFile, Weights, heads_of
 from tonedown.serving.offline import Offline
 from tonedown.text.windows import windows
@@ -72,6 +73,12 @@ def fitted(member: Member, answers: Sequence[Sequence[Any]], examples: Sequence[
     return member.model_copy(update={"temperature": round(member.temperature / scale, 3), "bias": bias})
 
 
+def in_full(path: Path, scratch: Path, settings: Settings) -> InProcess:
+    """Every member of a members file, running all its layers."""
+    plain = {"members": path, "model_dir": scratch, "policy": None, "languages": "", "early_exit": False}
+    return Offline(settings.model_copy(update=plain), rewrites=False).models
+
+
 def calibrate(
     file: MembersFile, changed: Sequence[Member], dev: Sequence[Example], path: Path, settings: Settings
 ) -> None:
@@ -80,10 +87,7 @@ def calibrate(
     if not dev:
         return
     with tempfile.TemporaryDirectory() as scratch:
-        trial = settings.model_copy(
-            update={"members": path, "model_dir": Path(scratch), "policy": None, "languages": ""}
-        )
-        models = Offline(trial, rewrites=False).models
+        models = in_full(path, Path(scratch), settings)
         for index, (member, model) in enumerate(zip(file.member, member_names(models.versions), strict=True)):
             read = [e for e in dev if e.language in member.languages and e.cleaned] if member in changed else []
             cut = {example: windows(example.cleaned, by_letters=example.language != HOME) for example in read}

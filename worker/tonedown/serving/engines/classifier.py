@@ -8,8 +8,11 @@ import torch
 from torch import Tensor
 
 from tonedown.contract.categories import CLASSES
+from tonedown.contract.models import EXITS_FILE
+from tonedown.serving.engines import exits
 from tonedown.serving.engines.whole_text import WholeText
 
+_PART = 256  # texts whose rows are held between exits
 _OF_A_SOFTMAX = {"hate": "hate", "offensive": "insult"}
 
 
@@ -29,9 +32,20 @@ class Classifier(WholeText[list[Any]]):
         self._to_class, self._to_category = _adds_to(classes, CLASSES), _adds_to(categories, self._known)
         self._exclusive = torch.tensor([bool(name) and not self.options["multi_label"] for name in classes])
         self._bias = torch.tensor(self.options["bias"])
+        # On a GPU, waiting for each probe would cost the graphs and the overlap with tokenising.
+        self._probes = exits.load(folder / EXITS_FILE) if device == "cpu" and (folder / EXITS_FILE).exists() else {}
+
+    def _logits(self, texts: Sequence[str]) -> Tensor:
+        if not self._probes:
+            return super()._logits(texts)
+        parts = (self.tokens(texts[start : start + _PART]) for start in range(0, len(texts), _PART))
+        return torch.cat([exits.logits(tokens, *self.parts, self._probes, self.batches) for tokens in parts])
 
     def _run(self, texts: Sequence[str]) -> list[list[Any]]:
-        classes, categories = self._scores(self.logits(texts) / self.options["temperature"] + self._bias)
+        return self.answers(self.logits(texts))
+
+    def answers(self, logits: Tensor) -> list[list[Any]]:
+        classes, categories = self._scores(logits / self.options["temperature"] + self._bias)
         rows = zip(classes.tolist(), categories.tolist(), strict=True)
         return [[*scores, dict(zip(self._known, more, strict=True))] for scores, more in rows]
 

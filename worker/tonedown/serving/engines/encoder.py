@@ -1,10 +1,10 @@
 """BERT's and RoBERTa's forward pass, for inference only.
 
-It differs from the library's in four ways that save time: padding never reaches a matrix product, the products can
-run in int8, a classifier's last layer handles one token, and loading it does not import transformers.
+It differs from the library's in ways that save time: padding never reaches a matrix product, the products can run
+in int8, a classifier's last layer handles one token, a text can stop at any layer, and it does not import transformers.
 """
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence, Sized
 from itertools import chain
 from typing import Any
 
@@ -21,6 +21,7 @@ MODEL_TYPES = ("bert", "roberta", "xlm-roberta")
 # Not cuDNN's, which plans anew for every shape.
 _ATTENTION = [SDPBackend.FLASH_ATTENTION, SDPBackend.EFFICIENT_ATTENTION, SDPBackend.MATH]
 _DTYPES = {"fp16": torch.float16, "bf16": torch.bfloat16, "fp32": torch.float32, "int8": torch.float32}
+_Layout = tuple[Tensor, Tensor | None, Tensor]  # a layer's `grid`, `mask` and `real`
 
 
 def supports(config: dict[str, Any]) -> bool:
@@ -117,34 +118,48 @@ class Encoder:
                 linear.quantise_next = True
         self(sample)
 
-    def _forward(
-        self, tokens: Tensor, places: Tensor, grid: Tensor, mask: Tensor | None, real: Tensor, first_only: bool
-    ) -> Tensor:
-        states = functional.layer_norm(self._places[places].add_(self._words[tokens]), *self._norm)
+    def _embedded(self, tokens: Tensor, places: Tensor) -> Tensor:
+        return functional.layer_norm(self._places[places].add_(self._words[tokens]), *self._norm)
+
+    def _through(self, states: Tensor, layout: _Layout, first_only: bool, depths: slice = slice(None)) -> Tensor:
         with sdpa_kernel(_ATTENTION):
-            for layer in self._layers:
-                states = layer(states, grid, mask, real, first_only and layer is self._layers[-1])
+            for layer in self._layers[depths]:
+                states = layer(states, *layout, first_only and layer is self._layers[-1])
         return states
 
     def _first_of_padded(self, table: Tensor) -> Tensor:
         rows = torch.arange(table.numel(), device=table.device)
-        mask = (table != PADDING)[:, None, None, :]
-        return self._forward(table.view(-1).clamp_min(0), rows % table.shape[1], rows.view_as(table), mask, rows, True)
+        states = self._embedded(table.view(-1).clamp_min(0), rows % table.shape[1])
+        return self._through(states, (rows.view_as(table), (table != PADDING)[:, None, None, :], rows), True)
 
-    def __call__(self, texts: Sequence[list[int]], first_only: bool = False) -> Tensor:
-        """A row for each token of each text in turn, or for each text's first token."""
-        if first_only and self._graphs and (shape := self._graphs.shape(texts)):
-            return self._graphs(texts, shape)
+    def _laid_out(self, texts: Sequence[Sized], tokens: Iterable[int] = ()) -> tuple[Tensor, Tensor, _Layout]:
+        """The tokens, each one's place in its text, and their layout: all in one copy to the device."""
         lengths = numpy.fromiter(map(len, texts), numpy.int64)
         columns = numpy.arange(lengths.max())
         present = columns < lengths[:, None]
         parts = (
-            numpy.fromiter(chain.from_iterable(texts), numpy.int64),
+            numpy.fromiter(tokens, numpy.int64),
             present.nonzero()[1],
             ((lengths.cumsum() - lengths)[:, None] + columns * present).ravel(),
             present.ravel(),
             numpy.flatnonzero(present),
         )
-        tokens, places, grid, mask, real = upload(numpy.concatenate(parts), self._device).split([*map(len, parts)])
+        ids, places, grid, mask, real = upload(numpy.concatenate(parts), self._device).split([*map(len, parts)])
         padding = None if present.all() else mask.view(len(texts), 1, 1, -1).bool()
-        return self._forward(tokens, places, grid.view(len(texts), -1), padding, real, first_only)
+        return ids, places, (grid.view(len(texts), -1), padding, real)
+
+    def embedded(self, texts: Sequence[list[int]]) -> list[Tensor]:
+        """Each text's rows before the first layer."""
+        tokens, places, _ = self._laid_out(texts, chain.from_iterable(texts))
+        return list(self._embedded(tokens, places).split([*map(len, texts)]))
+
+    def advanced(self, texts: Sequence[Tensor], start: int, stop: int | None) -> Tensor:
+        """Take texts' rows through some of the layers. After the last, only each text's first row is left."""
+        return self._through(torch.cat([*texts]), self._laid_out(texts)[2], True, slice(start, stop))
+
+    def __call__(self, texts: Sequence[list[int]], first_only: bool = False) -> Tensor:
+        """A row for each token of each text in turn, or for each text's first token."""
+        if first_only and self._graphs and (shape := self._graphs.shape(texts)):
+            return self._graphs(texts, shape)
+        tokens, places, layout = self._laid_out(texts, chain.from_iterable(texts))
+        return self._through(self._embedded(tokens, places), layout, first_only)

@@ -28,13 +28,19 @@ class WholeText(Engine[_Answer]):
         """Loaded at the first text, which for another language's member may never come."""
         return self._fast_forward() if encoder.supports(self.config) else self._library_forward()
 
-    def _fast_forward(self) -> _Logits:
+    @cached_property
+    def parts(self) -> tuple[encoder.Encoder, Callable[[Tensor], Tensor]]:
+        """The encoder, and the head that turns each text's first row into its logits."""
         encode, head = self.load_encoder()
         names = ("bert.pooler.dense", "classifier")
         if self.config["model_type"] != "bert":
             names = ("classifier.dense", "classifier.out_proj")
         hidden, out = ((head[f"{name}.weight"], head[f"{name}.bias"]) for name in names)
-        return lambda tokens: functional.linear(functional.linear(encode(tokens, True).float(), *hidden).tanh(), *out)
+        return encode, lambda rows: functional.linear(functional.linear(rows.float(), *hidden).tanh(), *out)
+
+    def _fast_forward(self) -> _Logits:
+        encode, head = self.parts
+        return lambda tokens: head(encode(tokens, True))
 
     def _library_forward(self) -> _Logits:
         from transformers import AutoModelForSequenceClassification
@@ -51,7 +57,7 @@ class WholeText(Engine[_Answer]):
 
         return logits
 
-    def logits(self, texts: Sequence[str]) -> Tensor:
+    def _logits(self, texts: Sequence[str]) -> Tensor:
         # Nothing is read back until the end, so a GPU works on one part while the next is tokenised.
         order, results, size = [], [], len(texts) if self.device == "cpu" else _GPU_PART
         for start in range(0, len(texts), size):
@@ -59,7 +65,10 @@ class WholeText(Engine[_Answer]):
             for batch in self.batches(tokens):
                 order += [start + index for index in batch]
                 results.append(self._forward([tokens[index] for index in batch]))
-        logits = torch.cat(results).cpu()[torch.tensor(order).argsort()]
+        return torch.cat(results).cpu()[torch.tensor(order).argsort()]
+
+    def logits(self, texts: Sequence[str]) -> Tensor:
+        logits = self._logits(texts)
         if not logits.isfinite().all():
             raise ArithmeticError("a score is not a number")
         return logits
