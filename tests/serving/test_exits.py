@@ -7,10 +7,10 @@ import torch
 from harness.shapes import finish, random_member, texts
 from safetensors.torch import save_file
 
-from tonedown.contract.models import EXITS_FILE
+from tonedown.contract.models import EXITS_FILE, IN_FULL
 from tonedown.contract.settings import Settings
 from tonedown.serving import members, repository
-from tonedown.serving.engines.exits import Probe
+from tonedown.serving.engines.exits import MOST_TOKENS, Probe
 from tonedown.serving.load import load_engine
 from tonedown_lab.training import fit_exits
 
@@ -23,19 +23,21 @@ def test_each_text_gets_the_first_sure_probes_answer_or_else_the_members_whateve
     batch = texts(300)
     whole = load_engine(random_member(tmp_path, "roberta", SHAPE, "fp32"), "cpu")
     wanted, rows = whole.logits(batch), fit_exits.read(whole, batch).rows
+    asked = [text + IN_FULL * (number % 5 == 0) for number, text in enumerate(batch)]
+    may = torch.tensor([len(rows[1][number]) <= MOST_TOKENS and number % 5 > 0 for number in range(300)])
     probes, going = torch.nn.ModuleDict({"1": Probe(64, 3), "3": Probe(64, 3)}), torch.ones(300, dtype=torch.bool)
     for depth, probe in probes.items():
         said = torch.cat([probe(text, [len(text)]) for text in rows[int(depth)]])
         middling = said[:, -1].sort().values[80:160]
         bar = middling[(gap := middling.diff().argmax()) : gap + 2].mean()  # so that rounding decides no text
         probe.answer.bias[-1] -= bar
-        stops = going & (said[:, -1] < bar)
+        stops = may & going & (said[:, -1] < bar)
         wanted[stops], going = said[stops, :-1], going & ~stops
         assert stops.any() and going.any()
     save_file(probes.state_dict(), tmp_path / EXITS_FILE)
     early = load_engine(tmp_path, "cpu")
-    torch.testing.assert_close(early.logits(batch), wanted, atol=2e-3, rtol=0)
-    torch.testing.assert_close(torch.cat([early.logits([text]) for text in batch[:20]]), wanted[:20], atol=2e-3, rtol=0)
+    torch.testing.assert_close(early.logits(asked), wanted, atol=2e-3, rtol=0)
+    torch.testing.assert_close(torch.cat([early.logits([text]) for text in asked[:20]]), wanted[:20], atol=2e-3, rtol=0)
 
 
 def test_fitted_exits_stop_harmless_texts_and_keep_the_flags(tmp_path):

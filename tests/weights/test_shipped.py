@@ -3,7 +3,9 @@
 import pytest
 import torch
 
-from tonedown.serving.engines.whole_text import WholeText
+from tonedown.contract.models import IN_FULL
+from tonedown.contract.settings import Settings
+from tonedown.serving.offline import Offline
 from tonedown_lab.corpora import model_made
 
 GARDEN = (
@@ -59,5 +61,12 @@ def test_harmless_posts_take_early_exits_in_english_alone(shipped, language, lea
         pytest.skip("a GPU runs every layer")
     texts = [post.cleaned for post in model_made.written(language) if post.split == "dev" and post.harmless][:60]
     with torch.inference_mode():
-        stopped = (light.logits(texts) - WholeText._logits(light, texts)).abs().amax(dim=1) > 0.2
+        stopped = (light.logits(texts) - light.logits([text + IN_FULL for text in texts])).abs().amax(dim=1) > 0.2
     assert len(texts) > 20 and least <= stopped.float().mean() <= most
+
+
+async def test_rewriter_reads_no_estimate(shipped):
+    text, whole = "Thanks, see you at lunch.", Offline(Settings(early_exit=False), rewrites=False)
+    (exact,), (for_rewriter,) = await whole.detector.judge([text]), await shipped.rewriter.detector.judge([text])
+    assert for_rewriter.categories == exact.categories
+    assert (await judged(shipped, text)).categories != exact.categories or torch.cuda.is_available()

@@ -27,6 +27,7 @@ SIMILARITY = Model[float]("similarity")
 GENERATOR = Model[list[str]]("generator")  # a sentence, and after a line break its neighbours
 CRITIC = Model[dict[str, float]]("critic")
 EXITS_FILE = "exits.safetensors"  # in a built member that can stop early
+IN_FULL = "\n"  # after a member's text, asks it to take no early exit. No cleaned text has one
 CANARY = "hello"  # a text that every working model can take
 
 

@@ -77,7 +77,9 @@ class Pipeline:
         return Detector(CachedScorer(self._ensemble(models), self._cache), rules or self.rules)
 
     def rewriter(self, models: Models, rules: Rules | None = None) -> Rewriter:
-        return Rewriter(self.detector(models, rules), models, self.settings)
+        """Its margins for harm are far under any threshold, where only whole members' scores are exact."""
+        whole = Ensemble(models, self.rules.language, None, self.settings.language_codes, in_full=True)
+        return Rewriter(Detector(CachedScorer(whole, self._cache), rules or self.rules), models, self.settings)
 
     def _read(self, record: Record) -> Post | BadRecord | None:
         try:

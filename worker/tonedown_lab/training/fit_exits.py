@@ -17,13 +17,14 @@ from tonedown.contract.policy import Policy
 from tonedown.detect.decide import decide
 from tonedown.detect.scores import WindowScores, averaged
 from tonedown.serving.engines.classifier import Classifier
-from tonedown.serving.engines.exits import Probe
+from tonedown.serving.engines.exits import MOST_TOKENS, Probe
 from tonedown.text.windows import windows
 from tonedown_lab.corpora.example import Example
 from tonedown_lab.training import loop, mix
 
 _SHARES = (3 / 12, 5 / 12, 7 / 12, 9 / 12)  # of a member's layers, before each exit
 _MIXED, _EVERYDAY, _FOREIGN, _DEV = 20_000, 10_000, 3_000, 6_000  # texts
+_JOINED, _PART = 0.15, 75  # the share that is added by joining two texts, and the most characters of each
 _BATCH, _DROPPED = 64, 0.2  # texts, and the share of columns that a step does not see
 # A text should go on if the members give it this much: a little under what triggers, is reviewed, or refuses a rewrite.
 _NEAR = {"hate": 0.3, "insult": 0.45, "profanity": 0.15, "threat": 0.1, "sexual": 0.28, "self_harm": 0.1, "spam": 0.17}
@@ -45,6 +46,12 @@ class Texts(NamedTuple):
     dev: list[str]
 
 
+def with_joined(texts: list[str], rng: random.Random) -> list[str]:
+    """Without these, a probe overlooks a harmful sentence beside a harmless one."""
+    short = [text for text in texts if len(text) <= _PART]
+    return texts + [" ".join(rng.sample(short, 2)) for _ in range(int(_JOINED * len(texts)))]
+
+
 def texts_of(pool: Sequence[Example], rng: random.Random) -> Texts:
     def cut(examples: Sequence[Example], count: int) -> list[str]:
         drawn = rng.sample(examples, min(count, len(examples)))
@@ -54,9 +61,9 @@ def texts_of(pool: Sequence[Example], rng: random.Random) -> Texts:
     mixed = mix.epoch(train, rng)
     everyday = [mix.augment(e, rng) for e in train if e.corpus == "goemotions"]
     return Texts(
-        cut([e for e in mixed if e.language == HOME], _MIXED) + cut(everyday, _EVERYDAY),
+        with_joined(cut([e for e in mixed if e.language == HOME], _MIXED) + cut(everyday, _EVERYDAY), rng),
         cut([e for e in mixed if e.language != HOME], _FOREIGN),
-        cut([e for e in pool if e.split == "dev" and e.language == HOME and len(e.text) < 300], _DEV),
+        with_joined(cut([e for e in pool if e.split == "dev" and e.language == HOME and len(e.text) < 300], _DEV), rng),
     )
 
 
@@ -113,7 +120,10 @@ def _fit(rows: Sequence[Tensor], logits: Tensor, doubts: Tensor, epochs: float, 
 
 
 def _said(probes: dict[int, Probe], reading: Reading) -> list[Tensor]:
-    return [torch.cat([probe(text, [len(text)]) for text in reading.rows[depth]]) for depth, probe in probes.items()]
+    said = [torch.cat([probe(text, [len(text)]) for text in reading.rows[depth]]) for depth, probe in probes.items()]
+    for guess, rows in zip(said, reading.rows.values(), strict=True):
+        guess[[len(text) > MOST_TOKENS for text in rows], -1] = torch.inf
+    return said
 
 
 def _stopped_at(bar: float, said: Sequence[Tensor], logits: Tensor) -> Tensor:

@@ -8,7 +8,7 @@ import torch
 from torch import Tensor
 
 from tonedown.contract.categories import CLASSES
-from tonedown.contract.models import EXITS_FILE
+from tonedown.contract.models import EXITS_FILE, IN_FULL
 from tonedown.serving.engines import exits
 from tonedown.serving.engines.whole_text import WholeText
 
@@ -36,10 +36,12 @@ class Classifier(WholeText[list[Any]]):
         self._probes = exits.load(folder / EXITS_FILE) if device == "cpu" and (folder / EXITS_FILE).exists() else {}
 
     def _logits(self, texts: Sequence[str]) -> Tensor:
-        if not self._probes:
+        in_full, texts = [text.endswith(IN_FULL) for text in texts], [text.removesuffix(IN_FULL) for text in texts]
+        if not self._probes or all(in_full):
             return super()._logits(texts)
-        parts = (self.tokens(texts[start : start + _PART]) for start in range(0, len(texts), _PART))
-        return torch.cat([exits.logits(tokens, *self.parts, self._probes, self.batches) for tokens in parts])
+        parts = (slice(start, start + _PART) for start in range(0, len(texts), _PART))
+        model = *self.parts, self._probes, self.batches
+        return torch.cat([exits.logits(self.tokens(texts[part]), in_full[part], *model) for part in parts])
 
     def _run(self, texts: Sequence[str]) -> list[list[Any]]:
         return self.answers(self.logits(texts))

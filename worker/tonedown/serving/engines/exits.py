@@ -10,6 +10,7 @@ from torch.nn import functional
 
 from tonedown.serving.engines.encoder import Encoder
 
+MOST_TOKENS = 40  # a longer text runs all layers: it has room to hide a harmful sentence from a probe
 _WIDTH = 128
 
 
@@ -40,6 +41,7 @@ def load(path: Path) -> dict[int, Probe]:
 
 def logits(
     tokens: Sequence[list[int]],
+    in_full: Sequence[bool],
     encoder: Encoder,
     head: Callable[[Tensor], Tensor],
     probes: Mapping[int, Callable[[Tensor, Sequence[int]], Tensor]],
@@ -57,7 +59,7 @@ def logits(
                 answers |= zip(indices, head(states), strict=True)
                 continue
             for index, rows, said in zip(indices, states.split(lengths), probes[stop](states, lengths), strict=True):
-                if said[-1] < 0:
+                if said[-1] < 0 and len(rows) <= MOST_TOKENS and not in_full[index]:
                     answers[index] = said[:-1]
                 else:
                     going.append((index, rows))
