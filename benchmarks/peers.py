@@ -111,7 +111,6 @@ def main() -> None:
         systems["bare engine, all layers"] = bare_rate
         for name, wanted in {
             "Kafka to Kafka, the first release's members": settings,
-            "Kafka to Kafka, all layers": Settings(early_exit=False),
             "Kafka to Kafka": Settings(),
             "Kafka to Kafka, cascade": Settings(cascade=True),
         }.items():
@@ -133,8 +132,8 @@ def main() -> None:
     ]
     show.table(f"{engines[0].precision}, {fmean(map(len, warm_up)):.0f} characters a post", rows)
     each, peak = _operations(engines, rounds[0]), _peak(engines[0].precision)
-    shares = {name: each * rates[name] / peak for name in ("bare engine, all layers", "Kafka to Kafka, all layers")}
-    show.table(f"share of {peak / 1e9:.0f} billion operations a second", [shares])
+    share = each * rates["bare engine, all layers"] / peak
+    show.table(f"share of {peak / 1e9:.0f} billion operations a second", [{"bare engine, all layers": share}])
 
 
 if __name__ == "__main__":
