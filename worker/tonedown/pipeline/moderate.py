@@ -76,10 +76,11 @@ class Pipeline:
     def detector(self, models: Models, rules: Rules | None = None) -> Detector:
         return Detector(CachedScorer(self._ensemble(models), self._cache), rules or self.rules)
 
-    def rewriter(self, models: Models, rules: Rules | None = None) -> Rewriter:
+    def rewriter(self, models: Models, rules: Rules | None = None, settings: Settings | None = None) -> Rewriter:
         """Its margins for harm are far under any threshold, where only whole members' scores are exact."""
         whole = Ensemble(models, self.rules.language, None, self.settings.language_codes, in_full=True)
-        return Rewriter(Detector(CachedScorer(whole, self._cache), rules or self.rules), models, self.settings)
+        detector = Detector(CachedScorer(whole, self._cache), rules or self.rules)
+        return Rewriter(detector, models, settings or self.settings)
 
     def _read(self, record: Record) -> Post | BadRecord | None:
         try:

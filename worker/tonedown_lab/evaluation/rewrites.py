@@ -20,7 +20,6 @@ from tonedown.contract.messages import Outcome
 from tonedown.contract.settings import Settings
 from tonedown.english import ENGLISH
 from tonedown.rewrite.gate import Gate
-from tonedown.rewrite.rewriter import Rewriter
 from tonedown.serving.offline import Offline
 from tonedown_lab.corpora import loaders
 from tonedown_lab.evaluation import judges
@@ -39,7 +38,7 @@ def without(words: Container[str], text: str) -> str:
 
 
 def timed(offline: Offline, settings: Settings, texts: Sequence[str]) -> tuple[list[Outcome], float]:
-    rewriter, size = Rewriter(offline.detector, offline.models, settings), settings.rewrite_batch_size
+    rewriter, size = offline.pipeline.rewriter(offline.models, settings=settings), settings.rewrite_batch_size
     started = time.perf_counter()
     outcomes = [
         o for start in range(0, len(texts), size) for o in asyncio.run(rewriter.rewrite(texts[start : start + size]))

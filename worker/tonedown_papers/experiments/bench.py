@@ -11,7 +11,6 @@ from tonedown.contract.errors import Fatal
 from tonedown.english import ENGLISH
 from tonedown.rewrite import strategies
 from tonedown.rewrite.gate import Gate
-from tonedown.rewrite.rewriter import Rewriter
 from tonedown.rewrite.sentences import Sentence
 from tonedown.serving.offline import Offline
 from tonedown_lab.evaluation import judges, rewrites, scoring
@@ -32,7 +31,7 @@ class Bench:
 
     def _kept(self, way: str, names: str, compute: Callable[[], Run]) -> Run:
         settings = self._settings.model_copy(update={"strategies": names})
-        version = Rewriter(self._offline.detector, self._offline.models, settings).version
+        version = self._offline.pipeline.rewriter(self._offline.models, settings=settings).version
         return self._study.keep((way, version, self._offline.detector.rules.version, self.texts), compute)
 
     def gated(self, names: str) -> Run:
