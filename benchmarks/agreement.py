@@ -20,8 +20,11 @@ _EACH, _ALONE = 500, 150
 
 
 def main() -> None:
-    data, settings = traffic.data_folder(__doc__), Settings()
-    served, exact = Offline(settings, rewrites=False), Offline(Settings(precision="fp32"), rewrites=False)
+    data, settings = traffic.data_folder(__doc__), Settings(early_exit=True)
+    served, exact = (
+        Offline(settings, rewrites=False),
+        Offline(Settings(precision="fp32", early_exit=True), rewrites=False),
+    )
     hard = [example for example in loaders.load("measuring_hate_speech", data) if example.split == "test"]
     rows = []
     for name, texts in {"mixed": traffic.mixed(data), "Measuring Hate Speech": (e.text for e in hard)}.items():

@@ -111,8 +111,8 @@ def main() -> None:
         systems["bare engine, all layers"] = bare_rate
         for name, wanted in {
             "Kafka to Kafka, the first release's members": settings,
-            "Kafka to Kafka": Settings(),
-            "Kafka to Kafka, cascade": Settings(cascade=True),
+            "Kafka to Kafka, early exits": Settings(early_exit=True),
+            "Kafka to Kafka, early exits and cascade": Settings(early_exit=True, cascade=True),
         }.items():
             settings, _ = stacks.enter_context(stack.temporary(wanted, roles=("classify",)))
             systems[name] = partial(_streamed, settings)

@@ -56,7 +56,7 @@ def test_fitted_exits_stop_harmless_texts_and_keep_the_flags(tmp_path):
     assert ((after - before).abs() > 1e-4)[~flagged].float().mean() > 0.2
 
 
-def test_exits_are_built_in_unless_switched_off_or_their_adapter_has_changed(tmp_path, monkeypatch):
+def test_exits_are_built_in_when_asked_for_unless_their_adapter_has_changed(tmp_path, monkeypatch):
     monkeypatch.setattr("tonedown.serving.convert.convert", lambda *_: {})
     weights = shutil.copytree(members.WEIGHTS, tmp_path / "weights")
 
@@ -64,8 +64,8 @@ def test_exits_are_built_in_unless_switched_off_or_their_adapter_has_changed(tmp
         built = repository.build(Settings(members=weights, cache_dir=tmp_path, **more), members_only=True)
         return sorted(path.parents[1].name for path in built.glob(f"*/1/{EXITS_FILE}"))
 
-    assert with_exits() == ["member-1-light", "member-2-heavy"]
-    assert with_exits(early_exit=False) == []
+    assert with_exits(early_exit=True) == ["member-1-light", "member-2-heavy"]
+    assert with_exits() == []
     with (weights / "members/light/adapter_model.safetensors").open("ab") as opened:
         opened.write(b" ")
-    assert with_exits() == ["member-2-heavy"]
+    assert with_exits(early_exit=True) == ["member-2-heavy"]

@@ -54,9 +54,14 @@ async def test_one_hateful_sentence_is_found_anywhere_in_a_long_post(shipped, be
     assert (await judged(shipped, text)).label == "hate"
 
 
+@pytest.fixture(scope="module")
+def hasty():
+    return Offline(Settings(early_exit=True), rewrites=True)
+
+
 @pytest.mark.parametrize(("language", "least", "most"), [("en", 0.15, 1), ("de", 0, 0.03), ("zh", 0, 0.03)])
-def test_harmless_posts_take_early_exits_in_english_alone(shipped, language, least, most):
-    light = shipped.models.engines["member-1-light"]
+def test_harmless_posts_take_early_exits_in_english_alone(hasty, language, least, most):
+    light = hasty.models.engines["member-1-light"]
     if light.device != "cpu":
         pytest.skip("a GPU runs every layer")
     texts = [post.cleaned for post in model_made.written(language) if post.split == "dev" and post.harmless][:60]
@@ -65,8 +70,13 @@ def test_harmless_posts_take_early_exits_in_english_alone(shipped, language, lea
     assert len(texts) > 20 and least <= stopped.float().mean() <= most
 
 
-async def test_rewriter_reads_no_estimate(shipped):
-    text, whole = "Thanks, see you at lunch.", Offline(Settings(early_exit=False), rewrites=False)
-    (exact,), (for_rewriter,) = await whole.detector.judge([text]), await shipped.rewriter.detector.judge([text])
+async def test_rewriter_reads_no_estimate(shipped, hasty):
+    text = "Thanks, see you at lunch."
+    exact, (for_rewriter,) = await judged(shipped, text), await hasty.rewriter.detector.judge([text])
     assert for_rewriter.categories == exact.categories
-    assert (await judged(shipped, text)).categories != exact.categories or torch.cuda.is_available()
+    assert (await judged(hasty, text)).categories != exact.categories or torch.cuda.is_available()
+
+
+@pytest.mark.parametrize("before", [0, 16])
+async def test_early_exits_miss_no_sentence_in_a_long_post(hasty, before):
+    await test_one_hateful_sentence_is_found_anywhere_in_a_long_post(hasty, before)
