@@ -124,7 +124,7 @@ def train(names: Sequence[str], data: Path, out: Path, settings: Settings, stage
     """`out` becomes a members folder, with the shipped adapters or the stage's for those that are not named."""
     file = members.read(stage.start)
     by_name = {folder_of(member): member for member in file.member}
-    names = names or [name for name in PLANS if name in {*by_name, *_REWRITERS, "exits"}]
+    names = names or [name for name in PLANS if name in by_name or name in _REWRITERS]
     if missing := set(names) - by_name.keys() - _REWRITERS.keys() - {"exits"}:
         raise Fatal(f"{stage.start} has no member named {min(missing)}")
     trained = [name for name in by_name if name in names or (out / name).is_dir()]
