@@ -20,10 +20,9 @@ _EACH, _ALONE = 500, 150
 
 
 def main() -> None:
-    data, settings = traffic.data_folder(__doc__), Settings(early_exit=True)
-    served, exact = (
-        Offline(settings, rewrites=False),
-        Offline(Settings(precision="fp32", early_exit=True), rewrites=False),
+    data, settings = traffic.data_folder(__doc__), Settings()
+    served, exact, hasty = (
+        Offline(wanted, rewrites=False) for wanted in (settings, Settings(precision="fp32"), Settings(early_exit=True))
     )
     hard = [example for example in loaders.load("measuring_hate_speech", data) if example.split == "test"]
     rows = []
@@ -35,12 +34,12 @@ def main() -> None:
         same = fmean(a.decision == b.decision for a, b in zip(ours, theirs, strict=True))
         rows.append({"posts": name, "same decision as fp32": same, "largest change from batch mates": max(moved)})
     show.table("the served engine", rows)
+    rules, sure = served.detector.rules, settings.cascade_threshold
     detectors = {
-        "all layers": Offline(Settings(early_exit=False), rewrites=False).detector,
-        "early exits": served.detector,
-        "and the cascade": Detector(
-            Ensemble(served.models, ENGLISH, settings.cascade_threshold), served.detector.rules
-        ),
+        "default": served.detector,
+        "cascade": Detector(Ensemble(served.models, ENGLISH, sure), rules),
+        "early exits": hasty.detector,
+        "both": Detector(Ensemble(hasty.models, ENGLISH, sure), rules),
     }
     harmful = [e for e in model_made.written() if e.split == "test" and e.harmful]
     organic = (e for name in loaders.at_hand(ORGANIC, data) for e in model_made.relabelled(loaders.load(name, data)))
@@ -50,7 +49,7 @@ def main() -> None:
     for category in CATEGORIES:
         tasks = {one.name: one.category(category) for one in scored}
         recall = {name: task.said[task.truth].mean() for name, task in tasks.items()}
-        rows.append({"category": category, "posts": int(tasks["all layers"].truth.sum()), **recall})
+        rows.append({"category": category, "posts": int(tasks["default"].truth.sum()), **recall})
     show.table("recall, on model-written and model-labelled posts", rows)
 
 

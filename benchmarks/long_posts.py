@@ -7,6 +7,7 @@ from statistics import quantiles
 import orjson
 import traffic
 
+from tonedown.adapters.kafka.groups import progress
 from tonedown.adapters.kafka.publish import Publisher
 from tonedown.app import show
 from tonedown.app.bench.load import offer
@@ -15,7 +16,6 @@ from tonedown.contract.records import Outgoing
 from tonedown.contract.settings import Settings
 
 _ROUNDS, _SECONDS, _LONG_POSTS = 3, 60, 5
-_DRAIN_SECONDS = 40  # so that no long post is left to slow the next round
 
 
 async def _send_long(settings: Settings, texts: list[str]) -> None:
@@ -28,7 +28,8 @@ async def _send_long(settings: Settings, texts: list[str]) -> None:
 
 async def _p99(settings: Settings, short: list[str], long: list[str]) -> float:
     run, _ = await asyncio.gather(offer(settings, short, len(short) / _SECONDS), _send_long(settings, long))
-    await asyncio.sleep(_DRAIN_SECONDS * bool(long))
+    while (classify := (await progress(settings))[0]).done < classify.written:  # or it would slow the next round
+        await asyncio.sleep(1)
     return 1000 * quantiles(run.latencies, n=100, method="inclusive")[-1]
 
 

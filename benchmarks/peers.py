@@ -1,7 +1,6 @@
 """Tonedown, Kafka to Kafka, beside its peers and its bare engine: the same posts and cores, in turns."""
 
 import asyncio
-import contextlib
 import os
 import time
 from collections.abc import Callable
@@ -25,7 +24,7 @@ from tonedown.serving.engines.engine import Engine
 from tonedown.serving.load import load_engine
 from tonedown.text.windows import windows
 
-_ROUNDS, _POSTS, _PEER_POSTS = 3, 1_500, 160
+_ROUNDS, _WARM_UP, _POSTS, _PEER_POSTS = 3, 500, 1_500, 160
 _BATCH_SIZES = (1, 8, 32)
 _DETOXIFY = os.environ.get("DETOXIFY", "unitary/toxic-bert")  # google-bert/bert-base-uncased has the same shape
 
@@ -82,14 +81,17 @@ def _peak(precision: str) -> float:
     return 2 * size**3 * max(_rate(lambda _: product(), [""]) for _ in range(8))
 
 
-def _streamed(settings: Settings, texts: list[str]) -> float:
-    return len(texts) / asyncio.run(offer(settings, texts)).seconds
+def _streamed(wanted: Settings, warm_up: list[str], texts: list[str]) -> float:
+    """A new stack for each turn: all of them at once would need over 30 GB."""
+    with stack.temporary(wanted, roles=("classify",)) as (settings, _):
+        asyncio.run(offer(settings, warm_up))
+        return len(texts) / asyncio.run(offer(settings, texts)).seconds
 
 
 def main() -> None:
     data, settings = traffic.data_folder(__doc__), Settings(members=Path("first"))
     source = traffic.mixed(data)
-    warm_up, *rounds = (list(islice(source, _POSTS)) for _ in range(_ROUNDS + 1))
+    warm_up, *rounds = (list(islice(source, count)) for count in (_WARM_UP, *[_POSTS] * _ROUNDS))
     engines = [load_engine(folder, "cpu") for folder in _built(Settings(languages="en", early_exit=False))]
 
     def bare(cut: list[str]) -> object:
@@ -107,18 +109,17 @@ def main() -> None:
     }.items():
         size, run = _pipelines(models, warm_up[:64])
         systems[f"{name} (batch {size})"] = lambda texts, run=run: _rate(run, texts[:_PEER_POSTS])
-    with contextlib.ExitStack() as stacks:
-        systems["bare engine, all layers"] = bare_rate
-        for name, wanted in {
-            "Kafka to Kafka, the first release's members": settings,
-            "Kafka to Kafka, early exits": Settings(early_exit=True),
-            "Kafka to Kafka, early exits and cascade": Settings(early_exit=True, cascade=True),
-        }.items():
-            settings, _ = stacks.enter_context(stack.temporary(wanted, roles=("classify",)))
-            systems[name] = partial(_streamed, settings)
-        for run_once in list(systems.values())[2:]:
-            run_once(warm_up)
-        taken = [{name: run_once(texts) for name, run_once in systems.items()} for texts in rounds]
+    systems["bare engine, all layers"] = bare_rate
+    bare_rate(warm_up)
+    for name, wanted in {
+        "the first release's members": settings,
+        "default": Settings(),
+        "cascade": Settings(cascade=True),
+        "early exits": Settings(early_exit=True),
+        "early exits and cascade": Settings(early_exit=True, cascade=True),
+    }.items():
+        systems[f"Kafka to Kafka, {name}"] = partial(_streamed, wanted, warm_up)
+    taken = [{name: run_once(texts) for name, run_once in systems.items()} for texts in rounds]
     rates = {name: median(one[name] for one in taken) for name in systems}
     first = next(iter(rates.values()))
     rows = [
@@ -130,7 +131,7 @@ def main() -> None:
         }
         for name, rate in rates.items()
     ]
-    show.table(f"{engines[0].precision}, {fmean(map(len, warm_up)):.0f} characters a post", rows)
+    show.table(f"{engines[0].precision}, {fmean(map(len, rounds[0])):.0f} characters a post", rows)
     each, peak = _operations(engines, rounds[0]), _peak(engines[0].precision)
     share = each * rates["bare engine, all layers"] / peak
     show.table(f"share of {peak / 1e9:.0f} billion operations a second", [{"bare engine, all layers": share}])

@@ -8,6 +8,10 @@ import sys
 
 import pytest
 from harness.contract import ROOT
+from harness.scripted import Scripted
+
+from tonedown.contract.settings import Settings
+from tonedown.pipeline.moderate import Pipeline
 
 PRINT = """
 import json
@@ -37,7 +41,6 @@ def installed():
         ("text/windows.py", ["verdicts", "rewrites"]),
         ("detect/scores.py", ["verdicts", "rewrites"]),
         ("english/lexicon.txt", ["rewrites"]),
-        ("english/lexicon.txt", ["rewrites"]),
         ("rewrite/gate.py", ["rewrites"]),
     ],
 )
@@ -46,3 +49,11 @@ def test_edit_changes_the_versions_that_depend_on_the_file_and_no_other(installe
     with (copy / file).open("a") as opened:
         opened.write("# edited\n")
     assert [name for name, version in versions(copy).items() if version != installed[name]] == changed
+
+
+@pytest.mark.parametrize(("exits", "cascade"), [(False, False), (True, False), (False, True)])
+def test_rewriter_shares_the_verdicts_cached_scores_unless_they_may_be_estimates(exits, cascade):
+    pipeline, models = Pipeline(Settings(cascade=cascade)), Scripted()
+    models.exits = exits
+    shared = pipeline.rewriter(models).detector.scorer.version == pipeline.detector(models).scorer.version
+    assert shared == (not exits and not cascade)

@@ -1,5 +1,6 @@
 """Early exits, on randomly initialised members."""
 
+import asyncio
 import shutil
 
 import pytest
@@ -7,6 +8,9 @@ import torch
 from harness.shapes import finish, random_member, texts
 from safetensors.torch import save_file
 
+from tonedown.adapters.triton import Triton
+from tonedown.app.local import servers
+from tonedown.app.local.child import HOST, free_port
 from tonedown.contract.models import EXITS_FILE, IN_FULL
 from tonedown.contract.settings import Settings
 from tonedown.serving import members, repository
@@ -61,11 +65,30 @@ def test_exits_are_built_in_when_asked_for_unless_their_adapter_has_changed(tmp_
     weights = shutil.copytree(members.WEIGHTS, tmp_path / "weights")
 
     def with_exits(**more):
-        built = repository.build(Settings(members=weights, cache_dir=tmp_path, **more), members_only=True)
-        return sorted(path.parents[1].name for path in built.glob(f"*/1/{EXITS_FILE}"))
+        folder = repository.build(Settings(members=weights, cache_dir=tmp_path, **more), members_only=True)
+        return sorted(path.parents[1].name for path in folder.glob(f"*/1/{EXITS_FILE}"))
 
     assert with_exits(early_exit=True) == ["member-1-light", "member-2-heavy"]
     assert with_exits() == []
     with (weights / "members/light/adapter_model.safetensors").open("ab") as opened:
         opened.write(b" ")
     assert with_exits(early_exit=True) == ["member-2-heavy"]
+
+
+@pytest.mark.parametrize("early_exit", [False, True])
+def test_worker_learns_from_triton_whether_a_member_has_exits(tmp_path, early_exit):
+    folder = repository.build(Settings(early_exit=early_exit, languages="en"), members_only=True)
+    server = servers.Triton(port := free_port(), folder, tmp_path)
+
+    async def learnt():
+        client = Triton(Settings(triton_url=f"{HOST}:{port}"), members_only=True)
+        try:
+            return (await client.pick()).exits
+        finally:
+            await client.close()
+
+    try:
+        server.wait_ready()
+        assert asyncio.run(learnt()) is early_exit
+    finally:
+        server.stop(0)

@@ -33,7 +33,7 @@ class Ensemble:
         wanted: Collection[str] = (),
         in_full: bool = False,
     ) -> None:
-        self._models, self._cascade, self._suffix = models, cascade, IN_FULL if in_full else ""
+        self._models, self._cascade, self._suffix = models, cascade, IN_FULL if in_full and models.exits else ""
         self._names = member_names(models.versions)
         self._reads = {model: set(models.languages.get(model, [HOME])) for model in self._names}
         self._foreign = [model for model, codes in self._reads.items() if codes != {HOME}]
@@ -42,7 +42,7 @@ class Ensemble:
         self.languages = frozenset({HOME, *(declared.intersection(wanted) if wanted else declared)})
         members = [(model, models.versions[model]) for model in self._names]
         sources = source_digest(Path(__file__).parent)
-        self.version = digest(members, language.version, sources, cascade, sorted(self.languages), in_full)
+        self.version = digest(members, language.version, sources, cascade, sorted(self.languages), self._suffix)
 
     def readers(self, language: str) -> list[Member]:
         """The members that declare it. Failing that, those that know any language but English are the best bet."""

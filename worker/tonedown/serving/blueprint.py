@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 from tonedown.contract.digest import file_digest
 from tonedown.contract.errors import Fatal
-from tonedown.contract.models import EXITS_FILE
+from tonedown.contract.models import EXITS, EXITS_FILE
 from tonedown.serving.members import Weights
 
 
@@ -44,10 +44,11 @@ def standard(kind: str, weights: Weights, early_exit: bool = False) -> Blueprint
     exits = [path] if early_exit and weights.adapter and (path := exits_of(weights.adapter)).exists() else []
 
     def write(folder: Path) -> dict[str, Any]:
-        from tonedown.serving.convert import convert  # slow to import, and seldom needed
+        from tonedown.serving.convert import convert, declare  # slow to import, and seldom needed
 
         for path in exits:
             shutil.copyfile(path, folder / EXITS_FILE)
+            declare(folder, EXITS, "true")
         return convert(kind, weights, folder)
 
     return Blueprint(kind, kind, weights.model, [*inputs, *(path.name for path in exits)], write)
