@@ -15,10 +15,10 @@ _IDIOT, _VERMIN = _VOCABULARY.index("idiot"), _VOCABULARY.index("vermin")
 _EDITS = ["offends", "broken", "keep", "delete"]
 
 
-def _config(labels, missing=0):
+def _config(labels, missing=0, **more):
     shape = {"hidden_size": 32, "num_hidden_layers": 1, "num_attention_heads": 2, "intermediate_size": 32}
     quiet = {"hidden_dropout_prob": 0.0, "attention_probs_dropout_prob": 0.0}
-    return BertConfig(vocab_size=len(_VOCABULARY) - missing, id2label=dict(enumerate(labels)), **shape, **quiet)
+    return BertConfig(vocab_size=len(_VOCABULARY) - missing, id2label=dict(enumerate(labels)), **shape | more, **quiet)
 
 
 def _draw(rng):
@@ -46,9 +46,9 @@ def _save(model, folder):
     BertTokenizer({word: index for index, word in enumerate(_VOCABULARY)}).save_pretrained(folder)
 
 
-def member(folder, seed, labels=("neutral", "offensive", "hate")):
+def member(folder, seed, labels=("neutral", "offensive", "hate"), **shape):
     torch.manual_seed(seed)
-    model = BertForSequenceClassification(_config(labels, missing=1))
+    model = BertForSequenceClassification(_config(labels, missing=1, **shape))
     _save(_fit(model, lambda ids, right: model(ids, labels=right.clamp_max(len(labels) - 1)).loss, seed), folder)
 
 

@@ -43,6 +43,12 @@ def train(
     distil: Annotated[
         bool, typer.Option("--distil", help="Let the other members teach the one that is named.")
     ] = False,
+    prune: Annotated[
+        float | None, typer.Option(min=0.1, max=1, help="Cut the member that is named to this share of its arithmetic.")
+    ] = None,
+    teacher: Annotated[
+        Path | None, typer.Option(exists=True, help="With --prune: the members to imitate, if not those of --from.")
+    ] = None,
     data: Data = None,
     column: Column = "label",
     labels: Labels = None,
@@ -58,9 +64,11 @@ def train(
     from tonedown_lab.training import mix, shipped, tune
 
     settings, names = load_settings(), what or []
+    if (prune or teacher) and (not prune or not names or distil or feedback or set(names) - set(shipped.MEMBERS)):
+        raise Fatal(f"--prune takes any of {', '.join(shipped.MEMBERS)}, and --teacher needs it")
     if set(names) <= shipped.PLANS.keys() and not feedback:
         data = data or download.fetch(mix.CORPORA, settings.cache_dir / "corpora")
-        shipped.train(names, data, out, settings, shipped.Stage(epochs, learning_rate, start, distil))
+        shipped.train(names, data, out, settings, shipped.Stage(epochs, learning_rate, start, distil, prune, teacher))
     elif len(names) <= 1:
         settings.members = start or settings.members
         examples = [row for name in names for row in labelled.read(Path(name), settings, column, labels or ())]

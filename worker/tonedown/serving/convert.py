@@ -15,6 +15,7 @@ from tonedown.contract.categories import CATEGORIES, CLASSES
 from tonedown.contract.errors import Fatal
 from tonedown.contract.models import LANGUAGES
 from tonedown.serving.members import CONTEXT_FILE, HEAD, LABELS_FILE, Member, Weights, outputs_of
+from tonedown.serving.pruning import prune
 
 
 def pretrained(auto: Any, model: str, revision: str | None, **options: Any) -> Any:
@@ -34,6 +35,7 @@ def _merged(auto: Any, weights: Weights, **options: Any) -> Any:
     if weights.adapter:
         from peft import PeftModel
 
+        prune(model, weights.adapter)
         # Flan-T5's embeddings were never tied, though transformers marks every T5's so.
         warnings.filterwarnings("ignore", "Input and output embeddings are no longer tied")
         return PeftModel.from_pretrained(model, str(weights.adapter), torch_device="cpu").merge_and_unload()

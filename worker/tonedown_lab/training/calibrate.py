@@ -73,7 +73,7 @@ def fitted(member: Member, answers: Sequence[Sequence[Any]], examples: Sequence[
     return member.model_copy(update={"temperature": round(member.temperature / scale, 3), "bias": bias})
 
 
-def in_full(path: Path, scratch: Path, settings: Settings) -> InProcess:
+def in_full(path: Path | None, scratch: Path, settings: Settings) -> InProcess:
     """Every member of a members file, running all its layers."""
     plain = {"members": path, "model_dir": scratch, "policy": None, "languages": "", "early_exit": False}
     return Offline(settings.model_copy(update=plain), rewrites=False).models

@@ -19,15 +19,16 @@ from tonedown.contract.categories import CLASSES
 from tonedown.serving.convert import pretrained
 from tonedown.serving.engines import encoder, int8
 from tonedown.serving.members import HEAD, LABELS_FILE, heads_of, outputs_of
+from tonedown.serving.pruning import PRUNED_FILE, prune
 from tonedown_lab.corpora.example import Example
 from tonedown_lab.training import loop, targets
 from tonedown_lab.training.int8 import use_int8
 from tonedown_lab.training.loop import Recipe
 
-_BATCH = 16
-_TOKENS = 96
+BATCH = 16
+TOKENS = 96
 _UNLIKELY = -3.0
-_ADAPTER = "adapter_model.safetensors"
+ADAPTER = "adapter_model.safetensors"
 
 Asked = tuple[str, list[float]]  # a text, and the answer wanted to each question: from 0 to 1, or NaN if unknown
 _Row = tuple[list[int], list[float]]
@@ -48,6 +49,7 @@ def with_head(auto: Any, labels: list[str], recipe: Recipe) -> Any:
 
 def with_adapter(model: Any, task: str, start: Path | None = None, rank: int = Recipe.rank) -> Any:
     """With a LoRA adapter on every linear layer, ready to train."""
+    prune(model, start)
     body = model.base_model.to(loop.dtype())
     for layer in model.modules():
         if isinstance(layer, torch.nn.Dropout):
@@ -70,12 +72,12 @@ def adapted(auto: Any, task: str, labels: list[str], recipe: Recipe) -> Any:
 
 def _widened(start: Path, outputs: Sequence[str], folder: Path) -> Path:
     """A copy of an adapter with a row for each of `outputs`. A new row starts out saying no."""
-    before, weights = outputs_of(start), load_file(start / _ADAPTER)
+    before, weights = outputs_of(start), load_file(start / ADAPTER)
     for name, weight in weights.items():
         if "lora_" not in name and len(weight) == len(before):
             blank = torch.full_like(weight[0], _UNLIKELY if weight.dim() == 1 else 0)
             weights[name] = torch.stack([weight[before.index(n)] if n in before else blank for n in outputs])
-    save_file(weights, shutil.copytree(start, folder / "start") / _ADAPTER)
+    save_file(weights, shutil.copytree(start, folder / "start") / ADAPTER)
     return folder / "start"
 
 
@@ -116,8 +118,8 @@ def fit_answers(
     for done in range(math.ceil(epochs)):
         drawn = draw(rng)
         texts, wanted = zip(*drawn[: math.ceil((epochs - done) * len(drawn))], strict=True)
-        ids = tokenizer([f" {text}" for text in texts], truncation=True, max_length=_TOKENS).input_ids
-        batches += loop.by_length(list(zip(ids, wanted, strict=True)), lambda row: len(row[0]), _BATCH, rng)
+        ids = tokenizer([f" {text}" for text in texts], truncation=True, max_length=TOKENS).input_ids
+        batches += loop.by_length(list(zip(ids, wanted, strict=True)), lambda row: len(row[0]), BATCH, rng)
 
     def logits_of(batch: list[_Row]) -> torch.Tensor:
         logits: torch.Tensor = model(**loop.padded([tokens for tokens, _ in batch], tokenizer.pad_token_id)).logits
@@ -132,6 +134,9 @@ def fit_answers(
 
     folder.mkdir(parents=True, exist_ok=True)
     (folder / LABELS_FILE).write_text(json.dumps(outputs) + "\n")
+    (folder / PRUNED_FILE).unlink(missing_ok=True)
+    if recipe.start and (recipe.start / PRUNED_FILE).exists():
+        shutil.copyfile(recipe.start / PRUNED_FILE, folder / PRUNED_FILE)
     loop.train(model, recipe, batches, loss_of, folder)
 
 

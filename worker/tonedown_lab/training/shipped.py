@@ -4,7 +4,7 @@ import math
 import random
 import tempfile
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from tonedown.contract.categories import CATEGORIES
@@ -26,6 +26,7 @@ from tonedown_lab.training.fit_exits import fit_exits, texts_of
 from tonedown_lab.training.fit_generator import fit_generator
 from tonedown_lab.training.fit_tagger import fit_tagger
 from tonedown_lab.training.loop import Recipe
+from tonedown_lab.training.prune import prune
 from tonedown_lab.training.teach import taught
 
 
@@ -47,6 +48,8 @@ PLANS = {
     "critic": _Plan(2, 4e-4, 0, frozen=2),
     "exits": _Plan(5, 1e-3, 0),
 }
+_PRUNING_RATE = 1e-4  # at three times this, the student drifts away from its teacher
+MEMBERS = ("heavy", "heavy-foreign", "light")
 _REWRITERS = {"tagger": fit_tagger, "generator": fit_generator, "critic": fit_critic}
 
 
@@ -58,6 +61,8 @@ class Stage:
     learning_rate: float | None = None
     start: Path | None = None  # a members file or folder, whose bases and adapters are gone on from
     distil: bool = False  # the other members of `start` teach
+    prune: float | None = None  # the share of its base's arithmetic that a member keeps
+    teacher: Path | None = None  # the members whose answers a pruned one learns, if not those of `start`
 
 
 def folder_of(member: members.Member) -> str:
@@ -92,6 +97,27 @@ def _train_member(member: members.Member, pool: list[Example], out: Path, stage:
 
     recipe = _recipe(name, member, member.adapter if stage.start else None, out, stage)
     fit(recipe, draw, epochs, out / name, list(CATEGORIES))
+
+
+def _prune_member(member: members.Member, pool: list[Example], out: Path, stage: Stage, settings: Settings) -> None:
+    name, file = folder_of(member), members.read(stage.teacher or stage.start)
+    with tempfile.TemporaryDirectory() as scratch:
+        models = in_full(stage.teacher or stage.start, Path(scratch), settings)
+        engines = (models.engines[model] for model in member_names(models.versions))
+        alike = (
+            e for m, e in zip(file.member, engines, strict=True) if (folder_of(m), m.model) == (name, member.model)
+        )
+        teacher = next(alike, None)
+        if not (member.adapter and stage.prune and isinstance(teacher, Classifier) and supports(teacher.config)):
+            raise Fatal(f"--prune: {name} must be BERT-like, and have an adapter and a teacher of its name and base")
+        recipe = _recipe(name, member, member.adapter, out, stage)
+        recipe = replace(recipe, learning_rate=stage.learning_rate or _PRUNING_RATE, frozen=0)
+        train = [example for example in pool if example.split == "train" and example.language in member.languages]
+        epochs, rng, texts = stage.epochs or PLANS[name].epochs, random.Random(recipe.seed), list[str]()
+        for done in range(math.ceil(epochs)):
+            drawn = mix.epoch(train, rng)
+            texts += [example.cleaned for example in drawn[: math.ceil((epochs - done) * len(drawn))]]
+        prune(recipe, member.adapter, teacher, texts, stage.prune, out / name)
 
 
 def _train_rewriter(name: str, file: members.MembersFile, data: Path, out: Path, stage: Stage) -> None:
@@ -131,7 +157,7 @@ def train(names: Sequence[str], data: Path, out: Path, settings: Settings, stage
     pool = mix.load_all(data) if trained or "exits" in names else []
     for name in names:
         if name in by_name:
-            _train_member(by_name[name], pool, out, stage, settings)
+            (_prune_member if stage.prune else _train_member)(by_name[name], pool, out, stage, settings)
         elif name in _REWRITERS:
             _train_rewriter(name, file, data, out, stage)
     for name in trained:

@@ -65,22 +65,22 @@ class _Layer:
             ((config["hidden_size"],), take(f"{name}.weight"), take(f"{name}.bias"), config["layer_norm_eps"])
             for name in ("attention.output.LayerNorm", "output.LayerNorm")
         ]
-        self._heads = config["num_attention_heads"]
+        self._head_width = config["hidden_size"] // config["num_attention_heads"]  # a pruned layer has fewer heads
 
     def __call__(self, states: Tensor, grid: Tensor, mask: Tensor | None, real: Tensor, first_only: bool) -> Tensor:
         """`states` has a row a token. `grid` gives each text's rows, padded; `real` picks the tokens back out of it."""
         query, key_value, merge, widen, narrow = self.linears
 
-        def by_head(rows: Tensor, heads: int) -> Tensor:
-            return rows.view(len(grid), -1, heads, states.shape[1] // self._heads).transpose(1, 2)
+        def by_head(rows: Tensor) -> Tensor:
+            return rows.view(len(grid), -1, rows.shape[1] // self._head_width, self._head_width).transpose(1, 2)
 
         def padded(rows: Tensor) -> Tensor:
             return rows if mask is None else rows.index_select(0, grid.view(-1))
 
-        keys, values = by_head(padded(key_value(states)), 2 * self._heads).chunk(2, dim=1)
+        keys, values = by_head(padded(key_value(states))).chunk(2, dim=1)
         if first_only:
             states = states[grid[:, 0]]
-        queries = by_head(query(states) if first_only else padded(query(states)), self._heads)
+        queries = by_head(query(states) if first_only else padded(query(states)))
         seen = (
             functional.scaled_dot_product_attention(queries, keys, values, mask)
             .transpose(1, 2)
@@ -156,6 +156,14 @@ class Encoder:
     def advanced(self, texts: Sequence[Tensor], start: int, stop: int | None) -> Tensor:
         """Take texts' rows through some of the layers. After the last, only each text's first row is left."""
         return self._through(torch.cat([*texts]), self._laid_out(texts)[2], True, slice(start, stop))
+
+    def after_each_layer(self, texts: Sequence[list[int]]) -> list[Tensor]:
+        """For a teacher: a row for each token, but after the last layer only for each text's first."""
+        tokens, places, layout = self._laid_out(texts, chain.from_iterable(texts))
+        states = [self._embedded(tokens, places)]
+        for depth in range(len(self._layers)):
+            states.append(self._through(states[-1], layout, True, slice(depth, depth + 1)))
+        return states[1:]
 
     def __call__(self, texts: Sequence[list[int]], first_only: bool = False) -> Tensor:
         """A row for each token of each text in turn, or for each text's first token."""
