@@ -1,4 +1,4 @@
-"""How far the served precision, a post's batch mates, the early exits and the cascade move the verdicts."""
+"""How far the served precision, a post's batch mates and the cascade move the verdicts."""
 
 from itertools import islice
 from statistics import fmean
@@ -21,9 +21,7 @@ _EACH, _ALONE = 500, 150
 
 def main() -> None:
     data, settings = traffic.data_folder(__doc__), Settings()
-    served, exact, hasty = (
-        Offline(wanted, rewrites=False) for wanted in (settings, Settings(precision="fp32"), Settings(early_exit=True))
-    )
+    served, exact = Offline(settings, rewrites=False), Offline(Settings(precision="fp32"), rewrites=False)
     hard = [example for example in loaders.load("measuring_hate_speech", data) if example.split == "test"]
     rows = []
     for name, texts in {"mixed": traffic.mixed(data), "Measuring Hate Speech": (e.text for e in hard)}.items():
@@ -34,13 +32,8 @@ def main() -> None:
         same = fmean(a.decision == b.decision for a, b in zip(ours, theirs, strict=True))
         rows.append({"posts": name, "same decision as fp32": same, "largest change from batch mates": max(moved)})
     show.table("the served engine", rows)
-    rules, sure = served.detector.rules, settings.cascade_threshold
-    detectors = {
-        "default": served.detector,
-        "cascade": Detector(Ensemble(served.models, ENGLISH, sure), rules),
-        "early exits": hasty.detector,
-        "both": Detector(Ensemble(hasty.models, ENGLISH, sure), rules),
-    }
+    cascade = Detector(Ensemble(served.models, ENGLISH, settings.cascade_threshold), served.detector.rules)
+    detectors = {"default": served.detector, "cascade": cascade}
     harmful = [e for e in model_made.written() if e.split == "test" and e.harmful]
     organic = (e for name in loaders.at_hand(ORGANIC, data) for e in model_made.relabelled(loaders.load(name, data)))
     harmful += [e for e in organic if e.split == "test" and e.harmful]

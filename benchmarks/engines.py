@@ -1,6 +1,6 @@
 """Our int8 engine beside ONNX Runtime's and OpenVINO's: the same members, tokens, batches and cores, in turns.
 
-Each runs all layers. It needs `pip install 'onnx<1.19' onnxruntime openvino nncf`: a later onnx needs numpy 2.
+It needs `pip install 'onnx<1.19' onnxruntime openvino nncf`: a later onnx needs numpy 2.
 """
 
 import os
@@ -22,14 +22,13 @@ import onnxruntime
 import openvino
 import torch
 import traffic
-import transformers
 from onnxruntime.quantization import QuantType, quantize_dynamic
 from onnxruntime.transformers.optimizer import optimize_model
 
 from tonedown.app import show
 from tonedown.contract.settings import Settings
 from tonedown.english import ENGLISH
-from tonedown.serving import repository
+from tonedown.serving import convert, members, repository
 from tonedown.serving.engines import int8
 from tonedown.serving.engines.classifier import Classifier
 from tonedown.text.windows import windows
@@ -59,9 +58,9 @@ class _Peer(Classifier):
         return lambda tokens: torch.tensor(self._peer(_padded(tokens)))
 
 
-def _exported(folder: Path, example: _Arrays, path: Path) -> Path:
-    options = {"dtype": torch.float32, "attn_implementation": "eager"}
-    model = transformers.AutoModelForSequenceClassification.from_pretrained(folder, **options)
+def _exported(member: members.Member, example: _Arrays, path: Path) -> Path:
+    model = convert.classifier(member)[0].float().eval()
+    model.set_attn_implementation("eager")
     axes = {name: {0: "texts", 1: "tokens"} for name in _INPUTS}
     inputs = tuple(map(torch.tensor, example.values()))
     torch.onnx.export(model, inputs, path, input_names=_INPUTS, dynamic_axes=axes, opset_version=17, dynamo=False)
@@ -110,13 +109,12 @@ def main() -> None:
     source = (window for text in traffic.mixed(data) for window in windows(ENGLISH.clean(text)))
     sample, *rounds = (list(islice(source, size)) for size in (_CALIBRATION, *[_POSTS] * _ROUNDS))
     exact, systems = [], {"ours": [], "ONNX Runtime": [], "OpenVINO": []}
-    for folder in sorted(
-        repository.build(Settings(languages="en", early_exit=False), members_only=True).glob("member-*/1")
-    ):
+    built = sorted(repository.build(Settings(languages="en"), members_only=True).glob("member-*/1"))
+    for folder, member in zip(built, members.read(None).member, strict=False):
         systems["ours"].append(ours := Classifier(folder, "cpu"))
         tokens, peer = ours.tokens(sample), partial(_Peer, folder)
         with tempfile.TemporaryDirectory() as scratch:
-            path = _exported(folder, _padded(tokens[:4]), Path(scratch, "fp32.onnx"))
+            path = _exported(member, _padded(tokens[:4]), Path(scratch, "fp32.onnx"))
             exact.append(peer(_session(path)))
             shape = ours.config["num_attention_heads"], ours.config["hidden_size"]
             systems["ONNX Runtime"].append(peer(_onnx_int8(path, *shape)))

@@ -12,6 +12,7 @@ from statistics import fmean, median
 import torch
 import traffic
 import transformers
+from safetensors.torch import load_file
 
 from tonedown.app import show
 from tonedown.app.bench.load import offer
@@ -67,9 +68,11 @@ def _operations(engines: list[Engine], texts: list[str]) -> float:
     total = 0.0
     for engine in engines:
         tokens = fmean(sum(map(len, engine.tokens(windows(ENGLISH.clean(text))))) for text in texts)
-        width, inner, layers = (engine.config[n] for n in ("hidden_size", "intermediate_size", "num_hidden_layers"))
-        whole, keys = 4 * width * width + 2 * width * inner, 2 * width * width
-        total += 2 * (tokens * ((layers - 1) * whole + keys) + whole - keys)
+        last = f".layer.{engine.config['num_hidden_layers'] - 1}."
+        for name, weight in load_file(engine.folder / "model.safetensors").items():
+            if ".layer." in name and weight.dim() == 2:
+                once = last in name and not name.endswith(("key.weight", "value.weight"))
+                total += 2 * weight.numel() * (1 if once else tokens)
     return total
 
 
@@ -82,7 +85,7 @@ def _peak(precision: str) -> float:
 
 
 def _streamed(wanted: Settings, warm_up: list[str], texts: list[str]) -> float:
-    """A new stack for each turn: all of them at once would need over 30 GB."""
+    """A new stack for each turn: all of them at once would need 20 GB."""
     with stack.temporary(wanted, roles=("classify",)) as (settings, _):
         asyncio.run(offer(settings, warm_up))
         return len(texts) / asyncio.run(offer(settings, texts)).seconds
@@ -92,7 +95,7 @@ def main() -> None:
     data, settings = traffic.data_folder(__doc__), Settings(members=Path("first"))
     source = traffic.mixed(data)
     warm_up, *rounds = (list(islice(source, count)) for count in (_WARM_UP, *[_POSTS] * _ROUNDS))
-    engines = [load_engine(folder, "cpu") for folder in _built(Settings(languages="en", early_exit=False))]
+    engines = [load_engine(folder, "cpu") for folder in _built(Settings(languages="en"))]
 
     def bare(cut: list[str]) -> object:
         return [engine.run(cut[start : start + 256]) for start in range(0, len(cut), 256) for engine in engines]
@@ -109,14 +112,12 @@ def main() -> None:
     }.items():
         size, run = _pipelines(models, warm_up[:64])
         systems[f"{name} (batch {size})"] = lambda texts, run=run: _rate(run, texts[:_PEER_POSTS])
-    systems["bare engine, all layers"] = bare_rate
+    systems["bare engine"] = bare_rate
     bare_rate(warm_up)
     for name, wanted in {
         "the first release's members": settings,
         "default": Settings(),
         "cascade": Settings(cascade=True),
-        "early exits": Settings(early_exit=True),
-        "early exits and cascade": Settings(early_exit=True, cascade=True),
     }.items():
         systems[f"Kafka to Kafka, {name}"] = partial(_streamed, wanted, warm_up)
     taken = [{name: run_once(texts) for name, run_once in systems.items()} for texts in rounds]
@@ -133,8 +134,8 @@ def main() -> None:
     ]
     show.table(f"{engines[0].precision}, {fmean(map(len, rounds[0])):.0f} characters a post", rows)
     each, peak = _operations(engines, rounds[0]), _peak(engines[0].precision)
-    share = each * rates["bare engine, all layers"] / peak
-    show.table(f"share of {peak / 1e9:.0f} billion operations a second", [{"bare engine, all layers": share}])
+    share = each * rates["bare engine"] / peak
+    show.table(f"share of {peak / 1e9:.0f} billion operations a second", [{"bare engine": share}])
 
 
 if __name__ == "__main__":

@@ -53,7 +53,7 @@ class Scripted:
         self.versions = {"member-1-one": 1, "member-2-two": 2, "tagger": 3, "similarity": 4, "generator": 5}
         self.versions["critic"], self.generated = 6, []
         self.up, self.hurry, self.answered = True, asyncio.Event(), []
-        self.stalled, self.languages, self.exits = set(), {}, False
+        self.stalled, self.languages = set(), {}
 
     async def run(self, model, texts):
         if model in self.stalled or any("slow" in text.split() for text in texts):

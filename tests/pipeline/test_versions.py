@@ -51,9 +51,8 @@ def test_edit_changes_the_versions_that_depend_on_the_file_and_no_other(installe
     assert [name for name, version in versions(copy).items() if version != installed[name]] == changed
 
 
-@pytest.mark.parametrize(("exits", "cascade"), [(False, False), (True, False), (False, True)])
-def test_rewriter_shares_the_verdicts_cached_scores_unless_they_may_be_estimates(exits, cascade):
+@pytest.mark.parametrize("cascade", [False, True])
+def test_rewriter_shares_the_verdicts_cached_scores_unless_a_cascade_made_them(cascade):
     pipeline, models = Pipeline(Settings(cascade=cascade)), Scripted()
-    models.exits = exits
     shared = pipeline.rewriter(models).detector.scorer.version == pipeline.detector(models).scorer.version
-    assert shared == (not exits and not cascade)
+    assert shared is not cascade

@@ -1,12 +1,6 @@
 """The shipped members, on posts written for these tests."""
 
 import pytest
-import torch
-
-from tonedown.contract.models import IN_FULL
-from tonedown.contract.settings import Settings
-from tonedown.serving.offline import Offline
-from tonedown_lab.corpora import model_made
 
 GARDEN = (
     "The tomatoes ripened early this year. We mulched the beds in April and the soil has stayed moist. "
@@ -52,31 +46,3 @@ async def test_one_insult_is_found_at_the_end_of_a_long_post(shipped, before):
 async def test_one_hateful_sentence_is_found_anywhere_in_a_long_post(shipped, before):
     text = f"{GARDEN * before}Immigrants are filthy vermin. {GARDEN * (50 - before)}"
     assert (await judged(shipped, text)).label == "hate"
-
-
-@pytest.fixture(scope="module")
-def hasty():
-    return Offline(Settings(early_exit=True), rewrites=True)
-
-
-@pytest.mark.parametrize(("language", "least", "most"), [("en", 0.15, 1), ("de", 0, 0.03), ("zh", 0, 0.03)])
-def test_harmless_posts_take_early_exits_in_english_alone(hasty, language, least, most):
-    light = hasty.models.engines["member-1-light"]
-    if light.device != "cpu":
-        pytest.skip("a GPU runs every layer")
-    texts = [post.cleaned for post in model_made.written(language) if post.split == "dev" and post.harmless][:60]
-    with torch.inference_mode():
-        stopped = (light.logits(texts) - light.logits([text + IN_FULL for text in texts])).abs().amax(dim=1) > 0.2
-    assert len(texts) > 20 and least <= stopped.float().mean() <= most
-
-
-async def test_rewriter_reads_no_estimate(shipped, hasty):
-    text = "Thanks, see you at lunch."
-    exact, (for_rewriter,) = await judged(shipped, text), await hasty.rewriter.detector.judge([text])
-    assert for_rewriter.categories == exact.categories
-    assert (await judged(hasty, text)).categories != exact.categories or torch.cuda.is_available()
-
-
-@pytest.mark.parametrize("before", [0, 16])
-async def test_early_exits_miss_no_sentence_in_a_long_post(hasty, before):
-    await test_one_hateful_sentence_is_found_anywhere_in_a_long_post(hasty, before)

@@ -31,7 +31,7 @@ def train(
         list[str] | None,
         typer.Argument(
             help="Your labelled file; or "
-            "any of light, heavy, heavy-foreign, tagger, generator and critic (by default all), and exits."
+            "any of light, heavy, heavy-foreign, tagger, generator and critic (by default all)."
         ),
     ] = None,
     out: Annotated[Path, typer.Option(file_okay=False, help="The folder to write.")] = Path("tonedown-members"),

@@ -2,7 +2,7 @@
 {{- $own := .Values.triton }}
 {{- $resources := deepCopy $own.resources }}
 {{- if $own.gpus }}{{ $resources = mergeOverwrite $resources (dict "limits" (dict "nvidia.com/gpu" $own.gpus)) }}{{ end }}
-{{- $forModels := pick .Values.settings "TONEDOWN_MEMBERS" "TONEDOWN_LANGUAGES" "TONEDOWN_PRECISION" "TONEDOWN_EARLY_EXIT" "TONEDOWN_STRATEGIES" "TONEDOWN_PIVOT" "TONEDOWN_PAPERS_DIR" "HF_ENDPOINT" }}
+{{- $forModels := pick .Values.settings "TONEDOWN_MEMBERS" "TONEDOWN_LANGUAGES" "TONEDOWN_PRECISION" "TONEDOWN_STRATEGIES" "TONEDOWN_PIVOT" "TONEDOWN_PAPERS_DIR" "HF_ENDPOINT" }}
 {{- $forModels = merge $forModels $own.buildEnv -}}
 apiVersion: apps/v1
 kind: Deployment

@@ -17,7 +17,6 @@ from tonedown.contract.errors import TryAgain
 from tonedown.contract.models import (
     BACKGROUND,
     CANARY,
-    EXITS,
     LANGUAGES,
     RANK,
     URGENT,
@@ -63,7 +62,7 @@ class _Server:
         self.address, self.settings, self._on_answer = address, settings, on_answer
         self.versions: dict[str, int] = {}  # empty until the server has answered, and again after any failure
         self.languages: dict[str, list[str]] = {}
-        self.exits, self.calls, self.rank = False, 0, rank
+        self.calls, self.rank = 0, rank
         self.tried_at = -float(_REST_SECONDS)
         self.probe: asyncio.Task[None] | None = None
         self.trouble = ""
@@ -87,9 +86,7 @@ class _Server:
             if any(is_member(model.name) and model.state != "READY" for model in index.models):
                 raise self.failed("has a member that is not loaded")
             answers = await asyncio.gather(*(self._call(name, [CANARY.encode()], USUAL) for name in ours))
-            declared = {name: await self._declared(name) for name in member_names(ours)}
-            self.languages = {name: said[LANGUAGES].split(",") for name, said in declared.items() if LANGUAGES in said}
-            self.exits = any(EXITS in said for said in declared.values())
+            self.languages = {name: codes for name in member_names(ours) if (codes := await self._declared(name))}
             self.versions = {name: version for name, (version, _) in zip(ours, answers, strict=True)}
             if not member_names(self.versions):
                 self.failed("serves no member: point it at the folder from `tonedown models build`")
@@ -98,9 +95,9 @@ class _Server:
         except TryAgain:
             pass
 
-    async def _declared(self, model: str) -> dict[str, str]:
+    async def _declared(self, model: str) -> list[str]:
         parameters = (await self.client.get_model_config(model, client_timeout=5)).config.parameters
-        return {key: value.string_value for key, value in parameters.items()}
+        return parameters[LANGUAGES].string_value.split(",") if LANGUAGES in parameters else []
 
     async def _call(self, model: str, texts: list[bytes], rank: int) -> tuple[int, list[bytes]]:
         column = InferInput("TEXT", [len(texts), 1], "BYTES")
@@ -144,7 +141,7 @@ class Served:
     def __init__(self, server: _Server, rank: int) -> None:
         self._server, self._rank = server, rank
         self.versions: Mapping[str, int] = server.versions
-        self.languages, self.exits = server.languages, server.exits
+        self.languages = server.languages
 
     async def run(self, model: Model[_Answer], texts: Sequence[str]) -> list[_Answer | None]:
         requests = _requests(texts, self._server.settings.triton_request_bytes)

@@ -26,9 +26,6 @@ TAGGER = Model[list[list[Any]]]("tagger")  # a `Tag` for each word
 SIMILARITY = Model[float]("similarity")
 GENERATOR = Model[list[str]]("generator")  # a sentence, and after a line break its neighbours
 CRITIC = Model[dict[str, float]]("critic")
-EXITS_FILE = "exits.safetensors"  # in a built member that can stop early
-EXITS = "exits"  # the parameter of such a member's Triton model
-IN_FULL = "\n"  # after a member's text, asks it to take no early exit. No cleaned text has one
 CANARY = "hello"  # a text that every working model can take
 
 
@@ -54,10 +51,6 @@ class Models(Protocol):
     @property
     def languages(self) -> Mapping[str, Collection[str]]:
         """For each member's model that declares any."""
-
-    @property
-    def exits(self) -> bool:
-        """Whether some member has early exits."""
 
     async def run(self, model: Model[_Answer], texts: Sequence[str]) -> list[_Answer | None]:
         """One answer a text, or None for a text that makes the model fail. Raises `TryAgain`."""

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from tonedown.contract.digest import digest, source_digest
-from tonedown.contract.models import HOME, IN_FULL, Member, Models, member_names
+from tonedown.contract.models import HOME, Member, Models, member_names
 from tonedown.detect.scores import WindowScores, averaged, categories_of
 from tonedown.text.language import Language
 
@@ -22,18 +22,13 @@ def sureness(answer: Sequence[Any]) -> float:
 class Ensemble:
     """With `cascade`, the first member answers alone wherever it is that sure that a text is harmless.
 
-    `wanted` narrows the supported languages. English always is one. With `in_full`, no member exits early.
+    `wanted` narrows the supported languages. English always is one.
     """
 
     def __init__(
-        self,
-        models: Models,
-        language: Language,
-        cascade: float | None = None,
-        wanted: Collection[str] = (),
-        in_full: bool = False,
+        self, models: Models, language: Language, cascade: float | None = None, wanted: Collection[str] = ()
     ) -> None:
-        self._models, self._cascade, self._suffix = models, cascade, IN_FULL if in_full and models.exits else ""
+        self._models, self._cascade = models, cascade
         self._names = member_names(models.versions)
         self._reads = {model: set(models.languages.get(model, [HOME])) for model in self._names}
         self._foreign = [model for model, codes in self._reads.items() if codes != {HOME}]
@@ -42,7 +37,7 @@ class Ensemble:
         self.languages = frozenset({HOME, *(declared.intersection(wanted) if wanted else declared)})
         members = [(model, models.versions[model]) for model in self._names]
         sources = source_digest(Path(__file__).parent)
-        self.version = digest(members, language.version, sources, cascade, sorted(self.languages), self._suffix)
+        self.version = digest(members, language.version, sources, cascade, sorted(self.languages))
 
     def readers(self, language: str) -> list[Member]:
         """The members that declare it. Failing that, those that know any language but English are the best bet."""
@@ -63,7 +58,6 @@ class Ensemble:
         return found
 
     async def _run(self, models: list[Member], windows: Sequence[str]) -> list[_Answers | None]:
-        texts = [window + self._suffix for window in windows]
-        columns = await asyncio.gather(*(self._models.run(model, texts) for model in models))
+        columns = await asyncio.gather(*(self._models.run(model, windows) for model in models))
         names = [self._names[model] for model in models]
         return [None if None in rows else dict(zip(names, rows, strict=True)) for rows in zip(*columns, strict=True)]

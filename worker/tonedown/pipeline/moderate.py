@@ -77,8 +77,8 @@ class Pipeline:
         return Detector(CachedScorer(self._ensemble(models), self._cache), rules or self.rules)
 
     def rewriter(self, models: Models, rules: Rules | None = None, settings: Settings | None = None) -> Rewriter:
-        """Its margins for harm are far under any threshold, where only whole members' scores are exact."""
-        whole = Ensemble(models, self.rules.language, None, self.settings.language_codes, in_full=True)
+        """Its margins for harm are far under any threshold, so it needs every member's scores, and no cascade."""
+        whole = Ensemble(models, self.rules.language, None, self.settings.language_codes)
         detector = Detector(CachedScorer(whole, self._cache), rules or self.rules)
         return Rewriter(detector, models, settings or self.settings)
 

@@ -1,13 +1,11 @@
 """How one model of the repository is made, and a hash of what goes into it."""
 
-import shutil
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from tonedown.contract.digest import file_digest
 from tonedown.contract.errors import Fatal
-from tonedown.contract.models import EXITS, EXITS_FILE
 from tonedown.serving.members import Weights
 
 
@@ -33,22 +31,12 @@ def fingerprint(weights: Weights) -> list[object]:
     return [model, weights.adapter and _contents(weights.adapter), weights.model_dump(exclude={"model", "adapter"})]
 
 
-def exits_of(adapter: Path) -> Path:
-    """Where its early exits are, if it has any. The name ties them to its weights: training makes them useless."""
-    return adapter / f"exits-{file_digest(adapter / 'adapter_model.safetensors')[:12]}.safetensors"
-
-
-def standard(kind: str, weights: Weights, early_exit: bool = False) -> Blueprint:
+def standard(kind: str, weights: Weights) -> Blueprint:
     """For the product's own kinds."""
-    inputs = fingerprint(weights)
-    exits = [path] if early_exit and weights.adapter and (path := exits_of(weights.adapter)).exists() else []
 
     def write(folder: Path) -> dict[str, Any]:
-        from tonedown.serving.convert import convert, declare  # slow to import, and seldom needed
+        from tonedown.serving.convert import convert  # slow to import, and seldom needed
 
-        for path in exits:
-            shutil.copyfile(path, folder / EXITS_FILE)
-            declare(folder, EXITS, "true")
         return convert(kind, weights, folder)
 
-    return Blueprint(kind, kind, weights.model, [*inputs, *(path.name for path in exits)], write)
+    return Blueprint(kind, kind, weights.model, fingerprint(weights), write)

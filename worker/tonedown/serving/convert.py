@@ -76,16 +76,11 @@ def classifier(member: Member) -> tuple[Any, dict[str, Any]]:
     return _merged(AutoModelForSequenceClassification, member, config=config), options
 
 
-def declare(folder: Path, key: str, value: str) -> None:
-    """Workers read it from the model's configuration in Triton."""
-    with (folder.parent / "config.pbtxt").open("a") as config:
-        config.write(f'parameters {{ key: "{key}" value {{ string_value: "{value}" }} }}\n')
-
-
 def _member(member: Member, folder: Path) -> dict[str, Any]:
     model, options = classifier(member)
     model.half().save_pretrained(folder)
-    declare(folder, LANGUAGES, ",".join(member.languages))
+    with (folder.parent / "config.pbtxt").open("a") as config:
+        config.write(f'parameters {{ key: "{LANGUAGES}" value {{ string_value: "{",".join(member.languages)}" }} }}\n')
     return options | {LANGUAGES: member.languages}
 
 

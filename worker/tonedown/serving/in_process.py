@@ -8,7 +8,7 @@ from typing import Any, Self, TypeVar
 
 import torch
 
-from tonedown.contract.models import CANARY, EXITS_FILE, LANGUAGES, Model, is_member
+from tonedown.contract.models import CANARY, LANGUAGES, Model, is_member
 from tonedown.serving.engines.engine import Engine
 from tonedown.serving.load import load_engine, require_gpu
 
@@ -20,7 +20,6 @@ class InProcess:
         self._device = "cuda" if torch.cuda.is_available() else "cpu"
         require_gpu(self._device != "cpu")
         self._built = {path.parents[1].name: path.parent for path in repository.glob("*/1/engine.json")}
-        self.exits = any((folder / EXITS_FILE).exists() for folder in self._built.values())
         self.engines: dict[str, Engine[Any]] = {}
         self.open(members_only)
 
@@ -40,7 +39,7 @@ class Threaded:
 
     def __init__(self, models: InProcess) -> None:
         self._engines, self._thread = models.engines, ThreadPoolExecutor(1)
-        self.versions, self.languages, self.exits = models.versions, models.languages, models.exits
+        self.versions, self.languages = models.versions, models.languages
         for engine in self._engines.values():
             engine.run([CANARY])  # so that no request waits for one to load
 

@@ -31,7 +31,7 @@ def _blueprints(settings: Settings, members_only: bool) -> dict[str, Blueprint]:
     file, added = members.read(settings.members), plugins.installed("blueprints")
     needed = {} if members_only else strategies.models_for(settings.strategies)
     found = {
-        member_model(position, member.name, member.languages): standard("member", member, settings.early_exit)
+        member_model(position, member.name, member.languages): standard("member", member)
         for position, member in enumerate(file.member, start=1)
         if not settings.languages or {HOME, *settings.language_codes}.intersection(member.languages)
     }
@@ -40,7 +40,8 @@ def _blueprints(settings: Settings, members_only: bool) -> dict[str, Blueprint]:
 
 
 def _fingerprint(blueprint: Blueprint, precision: str) -> str:
-    sources = source_digest(_TEMPLATES / blueprint.template, Path(__file__).with_name("convert.py"))
+    converters = (Path(__file__).with_name(name) for name in ("convert.py", "pruning.py"))
+    sources = source_digest(_TEMPLATES / blueprint.template, *converters)
     return digest(sources, blueprint.kind, blueprint.inputs, precision)
 
 

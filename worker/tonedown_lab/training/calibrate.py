@@ -73,9 +73,9 @@ def fitted(member: Member, answers: Sequence[Sequence[Any]], examples: Sequence[
     return member.model_copy(update={"temperature": round(member.temperature / scale, 3), "bias": bias})
 
 
-def in_full(path: Path | None, scratch: Path, settings: Settings) -> InProcess:
-    """Every member of a members file, running all its layers."""
-    plain = {"members": path, "model_dir": scratch, "policy": None, "languages": "", "early_exit": False}
+def every_member(path: Path | None, scratch: Path, settings: Settings) -> InProcess:
+    """Whatever languages the settings leave out."""
+    plain = {"members": path, "model_dir": scratch, "policy": None, "languages": ""}
     return Offline(settings.model_copy(update=plain), rewrites=False).models
 
 
@@ -87,7 +87,7 @@ def calibrate(
     if not dev:
         return
     with tempfile.TemporaryDirectory() as scratch:
-        models = in_full(path, Path(scratch), settings)
+        models = every_member(path, Path(scratch), settings)
         for index, (member, model) in enumerate(zip(file.member, member_names(models.versions), strict=True)):
             read = [e for e in dev if e.language in member.languages and e.cleaned] if member in changed else []
             cut = {example: windows(example.cleaned, by_letters=example.language != HOME) for example in read}

@@ -65,7 +65,7 @@ def padded(rows: Sequence[list[int]], filler: int) -> dict[str, torch.Tensor]:
     return {"input_ids": pad(ids, True, filler), "attention_mask": pad([torch.ones_like(row) for row in ids], True)}
 
 
-def rate(progress: float) -> float:
+def _rate(progress: float) -> float:
     """Warm up, hold, then fall to zero."""
     return min(progress / 0.03, 1.0, (1 - progress) / 0.65)
 
@@ -105,7 +105,7 @@ def optimise(
     bar = tqdm(batches[done:], desc=saved_to.stem, initial=done, total=len(batches), unit="step", smoothing=0.02)
     for step, batch in enumerate(bar, start=done + 1):
         for group in optimizer.param_groups:
-            group["lr"] = group["pace"] * recipe.learning_rate * rate((step - 0.5) / len(batches))
+            group["lr"] = group["pace"] * recipe.learning_rate * _rate((step - 0.5) / len(batches))
         with precision(model):
             loss = loss_of(batch)
         optimizer.zero_grad()

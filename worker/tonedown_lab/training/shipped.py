@@ -13,16 +13,15 @@ from tonedown.contract.errors import Fatal
 from tonedown.contract.models import HOME, member_names
 from tonedown.contract.settings import Settings
 from tonedown.serving import members
-from tonedown.serving.blueprint import exits_of, fingerprint
+from tonedown.serving.blueprint import fingerprint
 from tonedown.serving.engines.classifier import Classifier
 from tonedown.serving.engines.encoder import supports
 from tonedown.serving.offline import Offline
 from tonedown_lab.corpora.example import Example
 from tonedown_lab.training import mix
-from tonedown_lab.training.calibrate import calibrate, in_full
+from tonedown_lab.training.calibrate import calibrate, every_member
 from tonedown_lab.training.fit import fit
 from tonedown_lab.training.fit_critic import fit_critic
-from tonedown_lab.training.fit_exits import fit_exits, texts_of
 from tonedown_lab.training.fit_generator import fit_generator
 from tonedown_lab.training.fit_tagger import fit_tagger
 from tonedown_lab.training.loop import Recipe
@@ -46,7 +45,6 @@ PLANS = {
     "tagger": _Plan(3, 6e-4, 0),
     "generator": _Plan(3, 6e-4, 0),
     "critic": _Plan(2, 4e-4, 0, frozen=2),
-    "exits": _Plan(5, 1e-3, 0),
 }
 _PRUNING_RATE = 1e-4  # at three times this, the student drifts away from its teacher
 MEMBERS = ("heavy", "heavy-foreign", "light")
@@ -84,7 +82,7 @@ def _train_member(member: members.Member, pool: list[Example], out: Path, stage:
     # English teaches a member of other languages too.
     train = [example for example in pool if example.split == "train" and example.language in (HOME, *member.languages)]
     epochs = stage.epochs or PLANS[name].epochs
-    start = settings.model_copy(update={"members": stage.start, "model_dir": None, "early_exit": False})
+    start = settings.model_copy(update={"members": stage.start, "model_dir": None})
     models = Offline(start, rewrites=False).models if stage.distil else None
 
     def draw(rng: random.Random) -> list[Example]:
@@ -102,7 +100,7 @@ def _train_member(member: members.Member, pool: list[Example], out: Path, stage:
 def _prune_member(member: members.Member, pool: list[Example], out: Path, stage: Stage, settings: Settings) -> None:
     name, file = folder_of(member), members.read(stage.teacher or stage.start)
     with tempfile.TemporaryDirectory() as scratch:
-        models = in_full(stage.teacher or stage.start, Path(scratch), settings)
+        models = every_member(stage.teacher or stage.start, Path(scratch), settings)
         engines = (models.engines[model] for model in member_names(models.versions))
         alike = (
             e for m, e in zip(file.member, engines, strict=True) if (folder_of(m), m.model) == (name, member.model)
@@ -128,33 +126,15 @@ def _train_rewriter(name: str, file: members.MembersFile, data: Path, out: Path,
     _REWRITERS[name](recipe, data, stage.epochs or PLANS[name].epochs, out / name)
 
 
-def _train_exits(path: Path, pool: list[Example], stage: Stage, settings: Settings) -> None:
-    with tempfile.TemporaryDirectory() as scratch:
-        models = in_full(path, Path(scratch), settings)
-        engines = (models.engines[model] for model in member_names(models.versions))
-        able = {
-            exits_of(member.adapter): engine
-            for member, engine in zip(members.read(path).member, engines, strict=True)
-            if member.adapter
-            and HOME in member.languages
-            and isinstance(engine, Classifier)
-            and supports(engine.config)
-        }
-        if not able or any(engine.device != "cpu" for engine in able.values()):
-            raise Fatal("exits are trained on a CPU, for BERT-like members that read English and have an adapter")
-        plan, texts = PLANS["exits"], texts_of(pool, random.Random(PLANS["exits"].seed))
-        fit_exits(able, texts, stage.epochs or plan.epochs, stage.learning_rate or plan.learning_rate)
-
-
 def train(names: Sequence[str], data: Path, out: Path, settings: Settings, stage: Stage) -> None:
     """`out` becomes a members folder, with the shipped adapters or the stage's for those that are not named."""
     file = members.read(stage.start)
     by_name = {folder_of(member): member for member in file.member}
     names = names or [name for name in PLANS if name in by_name or name in _REWRITERS]
-    if missing := set(names) - by_name.keys() - _REWRITERS.keys() - {"exits"}:
+    if missing := set(names) - by_name.keys() - _REWRITERS.keys():
         raise Fatal(f"{stage.start} has no member named {min(missing)}")
     trained = [name for name in by_name if name in names or (out / name).is_dir()]
-    pool = mix.load_all(data) if trained or "exits" in names else []
+    pool = mix.load_all(data) if trained else []
     for name in names:
         if name in by_name:
             (_prune_member if stage.prune else _train_member)(by_name[name], pool, out, stage, settings)
@@ -167,5 +147,3 @@ def train(names: Sequence[str], data: Path, out: Path, settings: Settings, stage
         weights.adapter = out / kind if (out / kind).is_dir() else weights.adapter
     file.rewrite = {kind: weights for kind, weights in file.rewrite.items() if weights != shipped.get(kind)}
     calibrate(file, [by_name[name] for name in trained], mix.for_calibration(pool), out / members.FILE_NAME, settings)
-    if "exits" in names:
-        _train_exits(out / members.FILE_NAME, pool, stage, settings)

@@ -8,11 +8,8 @@ import torch
 from torch import Tensor
 
 from tonedown.contract.categories import CLASSES
-from tonedown.contract.models import EXITS_FILE, IN_FULL
-from tonedown.serving.engines import exits
 from tonedown.serving.engines.whole_text import WholeText
 
-_PART = 256  # texts whose rows are held between exits
 _OF_A_SOFTMAX = {"hate": "hate", "offensive": "insult"}
 
 
@@ -32,22 +29,9 @@ class Classifier(WholeText[list[Any]]):
         self._to_class, self._to_category = _adds_to(classes, CLASSES), _adds_to(categories, self._known)
         self._exclusive = torch.tensor([bool(name) and not self.options["multi_label"] for name in classes])
         self._bias = torch.tensor(self.options["bias"])
-        # On a GPU, waiting for each probe would cost the graphs and the overlap with tokenising.
-        self._probes = exits.load(folder / EXITS_FILE) if device == "cpu" and (folder / EXITS_FILE).exists() else {}
-
-    def _logits(self, texts: Sequence[str]) -> Tensor:
-        in_full, texts = [text.endswith(IN_FULL) for text in texts], [text.removesuffix(IN_FULL) for text in texts]
-        if not self._probes or all(in_full):
-            return super()._logits(texts)
-        parts = (slice(start, start + _PART) for start in range(0, len(texts), _PART))
-        model = *self.parts, self._probes, self.batches
-        return torch.cat([exits.logits(self.tokens(texts[part]), in_full[part], *model) for part in parts])
 
     def _run(self, texts: Sequence[str]) -> list[list[Any]]:
-        return self.answers(self.logits(texts))
-
-    def answers(self, logits: Tensor) -> list[list[Any]]:
-        classes, categories = self._scores(logits / self.options["temperature"] + self._bias)
+        classes, categories = self._scores(self.logits(texts) / self.options["temperature"] + self._bias)
         rows = zip(classes.tolist(), categories.tolist(), strict=True)
         return [[*scores, dict(zip(self._known, more, strict=True))] for scores, more in rows]
 

@@ -1,10 +1,10 @@
 """BERT's and RoBERTa's forward pass, for inference only.
 
 It differs from the library's in ways that save time: padding never reaches a matrix product, the products can run
-in int8, a classifier's last layer handles one token, a text can stop at any layer, and it does not import transformers.
+in int8, a classifier's last layer handles one token, and it does not import transformers.
 """
 
-from collections.abc import Callable, Iterable, Sequence, Sized
+from collections.abc import Callable, Sequence
 from itertools import chain
 from typing import Any
 
@@ -132,13 +132,13 @@ class Encoder:
         states = self._embedded(table.view(-1).clamp_min(0), rows % table.shape[1])
         return self._through(states, (rows.view_as(table), (table != PADDING)[:, None, None, :], rows), True)
 
-    def _laid_out(self, texts: Sequence[Sized], tokens: Iterable[int] = ()) -> tuple[Tensor, Tensor, _Layout]:
+    def _laid_out(self, texts: Sequence[list[int]]) -> tuple[Tensor, Tensor, _Layout]:
         """The tokens, each one's place in its text, and their layout: all in one copy to the device."""
         lengths = numpy.fromiter(map(len, texts), numpy.int64)
         columns = numpy.arange(lengths.max())
         present = columns < lengths[:, None]
         parts = (
-            numpy.fromiter(tokens, numpy.int64),
+            numpy.fromiter(chain.from_iterable(texts), numpy.int64),
             present.nonzero()[1],
             ((lengths.cumsum() - lengths)[:, None] + columns * present).ravel(),
             present.ravel(),
@@ -148,18 +148,9 @@ class Encoder:
         padding = None if present.all() else mask.view(len(texts), 1, 1, -1).bool()
         return ids, places, (grid.view(len(texts), -1), padding, real)
 
-    def embedded(self, texts: Sequence[list[int]]) -> list[Tensor]:
-        """Each text's rows before the first layer."""
-        tokens, places, _ = self._laid_out(texts, chain.from_iterable(texts))
-        return list(self._embedded(tokens, places).split([*map(len, texts)]))
-
-    def advanced(self, texts: Sequence[Tensor], start: int, stop: int | None) -> Tensor:
-        """Take texts' rows through some of the layers. After the last, only each text's first row is left."""
-        return self._through(torch.cat([*texts]), self._laid_out(texts)[2], True, slice(start, stop))
-
     def after_each_layer(self, texts: Sequence[list[int]]) -> list[Tensor]:
         """For a teacher: a row for each token, but after the last layer only for each text's first."""
-        tokens, places, layout = self._laid_out(texts, chain.from_iterable(texts))
+        tokens, places, layout = self._laid_out(texts)
         states = [self._embedded(tokens, places)]
         for depth in range(len(self._layers)):
             states.append(self._through(states[-1], layout, True, slice(depth, depth + 1)))
@@ -169,5 +160,5 @@ class Encoder:
         """A row for each token of each text in turn, or for each text's first token."""
         if first_only and self._graphs and (shape := self._graphs.shape(texts)):
             return self._graphs(texts, shape)
-        tokens, places, layout = self._laid_out(texts, chain.from_iterable(texts))
+        tokens, places, layout = self._laid_out(texts)
         return self._through(self._embedded(tokens, places), layout, first_only)

@@ -3,7 +3,7 @@
 import inspect
 import json
 from abc import ABC, abstractmethod
-from collections.abc import Iterator, Sequence, Sized
+from collections.abc import Iterator, Sequence
 from functools import cached_property
 from pathlib import Path
 from typing import Any, Generic, TypeVar
@@ -80,7 +80,7 @@ class Engine(ABC, Generic[_Answer]):
         prefixed = [self.options["prefix"] + text for text in texts]
         return [encoding.ids for encoding in self.tokenizer.encode_batch_fast(prefixed)]
 
-    def batches(self, tokens: Sequence[Sized]) -> Iterator[list[int]]:
+    def batches(self, tokens: Sequence[list[int]]) -> Iterator[list[int]]:
         """The texts' indices, by length, in batches filled to the token budget."""
         budget = _TOKEN_BUDGET[torch.device(self.device).type]
         batch: list[int] = []

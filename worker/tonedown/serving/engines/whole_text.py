@@ -57,7 +57,7 @@ class WholeText(Engine[_Answer]):
 
         return logits
 
-    def _logits(self, texts: Sequence[str]) -> Tensor:
+    def logits(self, texts: Sequence[str]) -> Tensor:
         # Nothing is read back until the end, so a GPU works on one part while the next is tokenised.
         order, results, size = [], [], len(texts) if self.device == "cpu" else _GPU_PART
         for start in range(0, len(texts), size):
@@ -65,10 +65,7 @@ class WholeText(Engine[_Answer]):
             for batch in self.batches(tokens):
                 order += [start + index for index in batch]
                 results.append(self._forward([tokens[index] for index in batch]))
-        return torch.cat(results).cpu()[torch.tensor(order).argsort()]
-
-    def logits(self, texts: Sequence[str]) -> Tensor:
-        logits = self._logits(texts)
+        logits = torch.cat(results).cpu()[torch.tensor(order).argsort()]
         if not logits.isfinite().all():
             raise ArithmeticError("a score is not a number")
         return logits
