@@ -77,7 +77,11 @@ def _session(path: Path) -> _Runner:
 def _onnx_int8(path: Path, heads: int, width: int) -> _Runner:
     """Fused, then with a scale for each channel of a weight, and one found at run time for each input."""
     fused, small = path.with_name("fused.onnx"), path.with_name("int8.onnx")
-    optimize_model(str(path), "bert", heads, width).save_model_to_file(str(fused))
+    model = optimize_model(str(path), "bert", heads, width)
+    for node in model.get_nodes_by_op_type("Attention"):  # it gives a pruned layer all the heads of a whole one
+        count = next(attribute for attribute in node.attribute if attribute.name == "num_heads")
+        count.i = model.get_initializer(node.input[1]).dims[1] // 3 // (width // heads)
+    model.save_model_to_file(str(fused))
     options = {"per_channel": True, "reduce_range": int8.weight_bits() < 8, "weight_type": QuantType.QInt8}
     products = ["MatMul", "Attention"]
     quantize_dynamic(fused, small, products, **options, extra_options={"DefaultTensorType": 1})

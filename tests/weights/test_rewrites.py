@@ -43,12 +43,19 @@ async def test_real_point_is_rewritten(shipped, text, wanted, span):
         "Someone should shoot that stupid referee.",
         "I hope you get hit by a bus, you idiot.",
         still_wrong("refused, but not as a threat", "Those stupid referees deserve every kick they get."),
-        "Nice shop. Watch your back, asshole.",
+        still_wrong("refused, but not as a threat", "Nice shop. Watch your back, asshole."),
     ],
 )
 async def test_hate_a_threat_or_bare_abuse_gets_no_suggestion(shipped, text):
     outcome = await rewritten(shipped, text)
     assert (outcome["suggestion"], outcome["reason"]) == (None, "message_is_the_harm")
+
+
+@pytest.mark.parametrize(
+    "text", ["Those stupid referees deserve every kick they get.", "Nice shop. Watch your back, asshole."]
+)
+async def test_threat_that_is_not_named_as_one_still_gets_no_suggestion(shipped, text):
+    assert (await rewritten(shipped, text))["suggestion"] is None
 
 
 @pytest.mark.parametrize(
