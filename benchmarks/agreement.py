@@ -32,8 +32,10 @@ def main() -> None:
         same = fmean(a.decision == b.decision for a, b in zip(ours, theirs, strict=True))
         rows.append({"posts": name, "same decision as fp32": same, "largest change from batch mates": max(moved)})
     show.table("the served engine", rows)
-    cascade = Detector(Ensemble(served.models, ENGLISH, settings.cascade_threshold), served.detector.rules)
-    detectors = {"default": served.detector, "cascade": cascade}
+    detectors = {"default": served.detector} | {
+        f"cascade at {sure}": Detector(Ensemble(served.models, ENGLISH, sure), served.detector.rules)
+        for sure in (settings.cascade_threshold, 0.89)
+    }
     harmful = [e for e in model_made.written() if e.split == "test" and e.harmful]
     organic = (e for name in loaders.at_hand(ORGANIC, data) for e in model_made.relabelled(loaders.load(name, data)))
     harmful += [e for e in organic if e.split == "test" and e.harmful]

@@ -118,6 +118,7 @@ def main() -> None:
         "the first release's members": settings,
         "default": Settings(),
         "cascade": Settings(cascade=True),
+        "cascade at 0.89": Settings(cascade=True, cascade_threshold=0.89),
     }.items():
         systems[f"Kafka to Kafka, {name}"] = partial(_streamed, wanted, warm_up)
     taken = [{name: run_once(texts) for name, run_once in systems.items()} for texts in rounds]
