@@ -132,8 +132,11 @@ def _to_keep(parts: Sequence[Block], worth: dict[str, Tensor], surplus: float) -
     return {name: worth[name].argsort()[count:].sort().values for name, count in lost.items()}
 
 
-def _cut(student: Any, teacher: Classifier, batches: Sequence[_Batch], size: float, start: Path, folder: Path) -> None:
-    """Write a smaller copy of the adapter in `start`, which is the student's."""
+def _cut(
+    recipe: Recipe, teacher: Classifier, batches: Sequence[_Batch], size: float, start: Path, folder: Path
+) -> None:
+    """Write a smaller copy of the adapter in `start`."""
+    student = _student(recipe, start)
     readers, (worth, means) = _readers(student), _weigh(student, partial(_loss, student, teacher), batches)
     kept = _to_keep([block for block, _ in readers], worth, _size(student) - size)
     weights, pruned = load_file(start / fit.ADAPTER), load_file(path) if (path := start / PRUNED_FILE).exists() else {}
@@ -169,7 +172,7 @@ def prune(recipe: Recipe, start: Path, teacher: Classifier, texts: Sequence[str]
         left, cut, taught = rounds - 1 - number, work / f"cut-{number}", work / f"round-{number}"
         if surplus and not cut.exists():
             weighed = rng.sample(batches, min(_WEIGHED, len(batches)))
-            _cut(_student(recipe, start), teacher, weighed, share * whole + surplus * left / rounds, start, cut)
+            _cut(recipe, teacher, weighed, share * whole + surplus * left / rounds, start, cut)
         start = cut if surplus else start
         shutil.copytree(start, taught, copy_function=shutil.copyfile, dirs_exist_ok=True)
         student, lessons = _student(recipe, start), batches[number * each :][: each if left else None]

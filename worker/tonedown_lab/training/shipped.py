@@ -109,7 +109,7 @@ def _prune_member(member: members.Member, pool: list[Example], out: Path, stage:
         if not (member.adapter and stage.prune and isinstance(teacher, Classifier) and supports(teacher.config)):
             raise Fatal(f"--prune: {name} must be BERT-like, and have an adapter and a teacher of its name and base")
         recipe = _recipe(name, member, member.adapter, out, stage)
-        recipe = replace(recipe, learning_rate=stage.learning_rate or _PRUNING_RATE, frozen=0)
+        recipe = replace(recipe, learning_rate=stage.learning_rate or _PRUNING_RATE)
         train = [example for example in pool if example.split == "train" and example.language in member.languages]
         epochs, rng, texts = stage.epochs or PLANS[name].epochs, random.Random(recipe.seed), list[str]()
         for done in range(math.ceil(epochs)):
