@@ -111,6 +111,12 @@ def test_stopped_run_resumes_to_the_same_weights(tiny, tmp_path, monkeypatch):
         fit.fit(recipe, lambda _: examples[1:], 1, tmp_path / "resumed", ["spam"])
 
 
+@pytest.mark.parametrize(("epochs", "sizes"), [(0.25, [3]), (1, [10]), (2.5, [10, 10, 5])])
+def test_part_of_an_epoch_is_its_beginning(epochs, sizes):
+    drawn = loop.epochs_of(lambda _: list(range(10)), epochs, random.Random(0))
+    assert list(drawn) == [list(range(size)) for size in sizes]
+
+
 def test_a_question_that_nobody_was_asked_teaches_nothing():
     logits = torch.zeros(1, 5, requires_grad=True)
     example = Example("", NOT_HATE, "train", "", categories={"spam": 1.0})

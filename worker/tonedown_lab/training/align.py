@@ -173,4 +173,5 @@ class Material:
         damaged = [_damage(text, fillers, rng) for text in some(self._rewrites, 500) + some(self._ordinary, 500)]
         spans = rng.sample(self._spans, min(1_000, len(self._spans)))
         organic, others = self._pairs[: self._organic], self._pairs[self._organic :] + self._naive
-        return [*organic, *rng.sample(others, min(4_000, len(others))), *spans, *whole, *filter(None, damaged)]
+        drawn = [*organic, *rng.sample(others, min(4_000, len(others))), *spans, *whole, *filter(None, damaged)]
+        return rng.sample(drawn, len(drawn))

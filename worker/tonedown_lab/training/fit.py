@@ -1,7 +1,6 @@
 """Fit a classifier's LoRA adapter and its head."""
 
 import json
-import math
 import random
 import re
 import shutil
@@ -100,7 +99,7 @@ def fit_answers(
     losses: Callable[[torch.Tensor, torch.Tensor], torch.Tensor],
     inherited: Sequence[str] | None = None,
 ) -> None:
-    """Train a classifier on an epoch from `draw` at a time. A part of an epoch is its beginning.
+    """Train a classifier on an epoch from `draw` at a time.
 
     `inherited` names the start's row that each output goes on from, if that is not its namesake.
     """
@@ -115,9 +114,8 @@ def fit_answers(
     tokenizer = pretrained(AutoTokenizer, recipe.base, recipe.revision)
     rng = random.Random(recipe.seed)
     batches: list[list[_Row]] = []
-    for done in range(math.ceil(epochs)):
-        drawn = draw(rng)
-        texts, wanted = zip(*drawn[: math.ceil((epochs - done) * len(drawn))], strict=True)
+    for drawn in loop.epochs_of(draw, epochs, rng):
+        texts, wanted = zip(*drawn, strict=True)
         ids = tokenizer([f" {text}" for text in texts], truncation=True, max_length=TOKENS).input_ids
         batches += loop.by_length(list(zip(ids, wanted, strict=True)), lambda row: len(row[0]), BATCH, rng)
 

@@ -1,6 +1,5 @@
 """Fit the generator, which rephrases a rude sentence."""
 
-import math
 import random
 from collections.abc import Iterable, Iterator
 from pathlib import Path
@@ -40,6 +39,11 @@ def fit_generator(recipe: Recipe, data: Path, epochs: float, folder: Path) -> No
     answers = [answer for answer in model_made.answers(pairs.posts(data)) if answer.split == "train" and answer.edits]
     organic = list(_changed(pair for answer in answers for pair in pairs.by_sentence(answer)))
     paradetox = list(_changed(pairs.of_paradetox(data)))
+
+    def draw(rng: random.Random) -> list[tuple[str, str, str]]:
+        drawn = organic + rng.sample(paradetox, min(_FROM_PARADETOX, len(paradetox)))
+        return rng.sample(drawn, len(drawn))
+
     torch.manual_seed(recipe.seed)
     base = pretrained(AutoModelForSeq2SeqLM, recipe.base, recipe.revision, use_safetensors=True).to(loop.dtype())
     if recipe.start:
@@ -56,9 +60,7 @@ def fit_generator(recipe: Recipe, data: Path, epochs: float, folder: Path) -> No
     tokenizer = pretrained(AutoTokenizer, recipe.base, recipe.revision)
     encode, rng = tokenizer.backend_tokenizer.encode, random.Random(recipe.seed)
     batches: list[list[_Row]] = []
-    for done in range(math.ceil(epochs)):
-        drawn = organic + rng.sample(paradetox, min(_FROM_PARADETOX, len(paradetox)))
-        drawn = rng.sample(drawn, math.ceil(min(epochs - done, 1) * len(drawn)))
+    for drawn in loop.epochs_of(draw, epochs, rng):
         rows = [(encode(f" {old}", context or None).ids, encode(f" {new}").ids) for old, context, new in drawn]
         short = [row for row in rows if len(row[1]) <= _TOKENS]
         batches += loop.by_length(short, lambda row: 1000 * (len(row[1]) // 3) + len(row[0]), 16, rng)

@@ -1,7 +1,6 @@
 """Fit the word tagger."""
 
 import json
-import math
 import random
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -45,7 +44,7 @@ def fit_tagger(recipe: Recipe, data: Path, epochs: float, folder: Path) -> None:
         bias[:2], bias[2:5] = -2.5, torch.tensor([7.0, 5.0, 4.0])
     tokenizer = pretrained(AutoTokenizer, recipe.base, recipe.revision)
     rng = random.Random(recipe.seed)
-    drawn = [[_row(labelled, tokenizer) for labelled in material.epoch(rng)] for _ in range(math.ceil(epochs))]
+    drawn = [[_row(labelled, tokenizer) for labelled in epoch] for epoch in loop.epochs_of(material.epoch, epochs, rng)]
     batches = [batch for rows in drawn for batch in loop.by_length(rows, lambda row: len(row.tokens), 16, rng)]
     column = {tag: index for index, tag in enumerate(material.tags)}
 

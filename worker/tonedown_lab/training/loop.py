@@ -2,6 +2,7 @@
 
 import contextlib
 import hashlib
+import math
 import random
 import time
 from collections.abc import Callable, Container, Iterator, Mapping, Sequence
@@ -49,6 +50,13 @@ def precision(model: Any) -> Iterator[None]:
     half = any(weight.dtype == torch.bfloat16 for weight in model.parameters())
     with torch.autocast(device(), torch.bfloat16, half), disable_input_dtype_casting(model):
         yield
+
+
+def epochs_of(draw: Callable[[random.Random], list[_Row]], epochs: float, rng: random.Random) -> Iterator[list[_Row]]:
+    """A new draw for each. A part of an epoch is its beginning."""
+    for done in range(math.ceil(epochs)):
+        drawn = draw(rng)
+        yield drawn[: math.ceil((epochs - done) * len(drawn))]
 
 
 def by_length(rows: Sequence[_Row], length: Callable[[_Row], int], size: int, rng: random.Random) -> list[list[_Row]]:

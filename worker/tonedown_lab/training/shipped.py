@@ -5,6 +5,7 @@ import random
 import tempfile
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
 
 from tonedown.contract.categories import CATEGORIES
@@ -24,7 +25,7 @@ from tonedown_lab.training.fit import fit
 from tonedown_lab.training.fit_critic import fit_critic
 from tonedown_lab.training.fit_generator import fit_generator
 from tonedown_lab.training.fit_tagger import fit_tagger
-from tonedown_lab.training.loop import Recipe
+from tonedown_lab.training.loop import Recipe, epochs_of
 from tonedown_lab.training.prune import prune
 from tonedown_lab.training.teach import taught
 
@@ -111,10 +112,8 @@ def _prune_member(member: members.Member, pool: list[Example], out: Path, stage:
         recipe = _recipe(name, member, member.adapter, out, stage)
         recipe = replace(recipe, learning_rate=stage.learning_rate or _PRUNING_RATE)
         train = [example for example in pool if example.split == "train" and example.language in member.languages]
-        epochs, rng, texts = stage.epochs or PLANS[name].epochs, random.Random(recipe.seed), list[str]()
-        for done in range(math.ceil(epochs)):
-            drawn = mix.epoch(train, rng)
-            texts += [example.cleaned for example in drawn[: math.ceil((epochs - done) * len(drawn))]]
+        epochs = epochs_of(partial(mix.epoch, train), stage.epochs or PLANS[name].epochs, random.Random(recipe.seed))
+        texts = [example.cleaned for drawn in epochs for example in drawn]
         prune(recipe, member.adapter, teacher, texts, stage.prune, out / name)
 
 
