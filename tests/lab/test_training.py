@@ -78,6 +78,13 @@ def test_written_members_file_needs_no_other_folder(light):
     assert fingerprint(member) == fingerprint(members.read(None).member[0])
 
 
+def test_kept_adapter_has_the_same_name_after_each_stage(light, tmp_path):
+    (later := tmp_path / "later").mkdir()
+    calibrate.write(members.read(light["members"]), later / "light.toml")
+    before, after = (members.read(path).member[0].adapter for path in (light["members"], later / "light.toml"))
+    assert after.is_relative_to(later) and after.name == before.name
+
+
 def test_teacher_fills_in_what_is_unknown_and_only_softens_what_is_known():
     models = Scripted()
     models.languages = {"member-1-one": ["en"]}

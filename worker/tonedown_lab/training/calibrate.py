@@ -35,7 +35,8 @@ def write(file: MembersFile, path: Path) -> None:
         fields = weights.model_dump(mode="json", exclude_defaults=True)
         if adapter := weights.adapter and weights.adapter.resolve():
             if not adapter.is_relative_to(folder):
-                copy = folder / "kept" / f"{adapter.name}-{digest(fingerprint(weights), size=4)}"
+                mark = f"-{digest(fingerprint(weights), size=4)}"
+                copy = folder / "kept" / (adapter.name.removesuffix(mark) + mark)
                 adapter = shutil.copytree(adapter, copy, copy_function=shutil.copyfile, dirs_exist_ok=True)
             fields["adapter"] = str(adapter.relative_to(folder))
         return dict(sorted(fields.items(), key=lambda item: item[0] != "name"))
