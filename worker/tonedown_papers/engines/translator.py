@@ -17,7 +17,8 @@ class Leg:
     """One converted model, which may serve for both directions."""
 
     def __init__(self, folder: Path, device: str, precision: str) -> None:
-        self._model, self.precision = generator.translator(folder, device, precision)
+        self.precision = generator.nearest_precision(device, precision)
+        self._model = generator.translator(folder, device, self.precision)
         self._tokenizer: Any = AutoTokenizer.from_pretrained(folder / "tokenizer")
 
     def __call__(self, prompt: str, texts: Sequence[str], beams: int = 1) -> list[list[str]]:

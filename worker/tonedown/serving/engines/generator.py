@@ -1,6 +1,7 @@
 """A text-to-text model in CTranslate2: a sentence in, its likeliest few rephrasings out."""
 
 from collections.abc import Sequence
+from functools import cached_property
 from pathlib import Path
 
 import ctranslate2
@@ -15,22 +16,23 @@ _LEAST_LIKELY = -3.0
 _BEHIND_THE_BEST = 1.5
 
 
-def translator(folder: Path, device: str, precision: str) -> tuple[ctranslate2.Translator, str]:
-    """The model, and the precision that it runs in."""
+def nearest_precision(device: str, wanted: str) -> str:
     place = torch.device(device)
     # T5's activations overflow fp16. CTranslate2 has no bf16 for a CPU, nor for a GPU as old as a T4 or a V100.
     if place.type == "cuda" and "bfloat16" in ctranslate2.get_supported_compute_types("cuda", place.index or 0):
-        precision = "bf16"
-    elif precision != "int8":
-        precision = "fp32"
-    model = ctranslate2.Translator(
+        return "bf16"
+    return wanted if wanted == "int8" else "fp32"
+
+
+def translator(folder: Path, device: str, precision: str) -> ctranslate2.Translator:
+    place = torch.device(device)
+    return ctranslate2.Translator(
         str(folder),
         place.type,
         device_index=place.index or 0,
         compute_type={"bf16": "bfloat16", "int8": "int8", "fp32": "float32"}[precision],
         intra_threads=torch.get_num_threads(),
     )
-    return model, precision
 
 
 def _likely(beams: Sequence[tuple[str, float]]) -> list[str]:
@@ -41,7 +43,12 @@ def _likely(beams: Sequence[tuple[str, float]]) -> list[str]:
 class Generator(Engine[list[str]]):
     def __init__(self, folder: Path, device: str) -> None:
         super().__init__(folder, device)
-        self._model, self.precision = translator(folder, device, self.precision)
+        self.precision = nearest_precision(device, self.precision)
+
+    @cached_property
+    def _model(self) -> ctranslate2.Translator:
+        """Loaded at the first text, which never comes if edits mend every post."""
+        return translator(self.folder, self.device, self.precision)
 
     def _source(self, text: str) -> list[str]:
         """A generator from the first release's `train` knows a sentence alone, in lower case."""
