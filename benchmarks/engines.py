@@ -9,9 +9,10 @@ import os
 os.environ |= {"ORT_DISABLE_TELEMETRY": "1", "OPENVINO_TELEMETRY_OPTOUT": "1", "NNCF_CI": "1"}
 
 import tempfile
+import threading
 import time
 from collections.abc import Callable
-from functools import partial
+from functools import cache, partial
 from itertools import islice
 from pathlib import Path
 from statistics import median
@@ -67,11 +68,26 @@ def _exported(member: members.Member, example: _Arrays, path: Path) -> Path:
     return path
 
 
+def _for_each_thread(start: Callable[[int], _Runner]) -> _Runner:
+    """So that a peer has a core to a batch wherever ours has."""
+    runner = cache(lambda _thread: start(torch.get_num_threads()))
+
+    def run(arrays: _Arrays) -> numpy.ndarray:
+        return runner(threading.get_ident())(arrays)
+
+    return run
+
+
 def _session(path: Path) -> _Runner:
-    options = onnxruntime.SessionOptions()
-    options.intra_op_num_threads = torch.get_num_threads()
-    session = onnxruntime.InferenceSession(path, options)
-    return lambda arrays: session.run(None, arrays)[0]
+    model = path.read_bytes()
+
+    def start(cores: int) -> _Runner:
+        options = onnxruntime.SessionOptions()
+        options.intra_op_num_threads = cores
+        session = onnxruntime.InferenceSession(model, options)
+        return lambda arrays: session.run(None, arrays)[0]
+
+    return _for_each_thread(start)
 
 
 def _onnx_int8(path: Path, heads: int, width: int) -> _Runner:
@@ -92,8 +108,13 @@ def _openvino_int8(path: Path, sample: list[_Arrays]) -> _Runner:
     """With fixed scales from the sample, and SmoothQuant."""
     model, data = openvino.Core().read_model(path), nncf.Dataset(sample)
     model = nncf.quantize(model, data, subset_size=len(sample), model_type=nncf.ModelType.TRANSFORMER)
-    compiled = openvino.compile_model(model, "CPU", {"INFERENCE_NUM_THREADS": torch.get_num_threads()})
-    return lambda arrays: compiled(arrays)[0]
+
+    def start(cores: int) -> _Runner:
+        # Pinned, every model of one thread would take the same core.
+        compiled = openvino.compile_model(model, "CPU", {"INFERENCE_NUM_THREADS": cores, "ENABLE_CPU_PINNING": False})
+        return lambda arrays: compiled(arrays)[0]
+
+    return _for_each_thread(start)
 
 
 def _harm(engines: list[Classifier], texts: list[str]) -> numpy.ndarray:
