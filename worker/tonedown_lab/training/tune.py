@@ -24,9 +24,10 @@ from tonedown_lab.training.fit import fit
 from tonedown_lab.training.loop import Recipe
 from tonedown_lab.training.shipped import folder_of
 
-_LEARNING_RATE = 2e-4  # under half of the first training's, so that the members keep what they know
+_LEARNING_RATE = 1e-4  # low, so that the members keep what they know
 _EPOCHS = 2
 _FEWEST = 20
+_REHEARSED = 6  # of our posts for each of the user's
 _LEAST_REHEARSED = 400  # posts an epoch
 _FOREIGN_SHARE = 0.25
 _NAMED = 10
@@ -57,8 +58,8 @@ def _read_by(member: members.Member, file: members.MembersFile, examples: list[E
 
 
 def _epoch(own: list[Example], languages: list[str], rng: random.Random) -> list[Example]:
-    """The user's rows, and twice as many of our written posts, so that the member rehearses what it knew."""
-    drawn, count = list(own), max(2 * len(own), _LEAST_REHEARSED)
+    """The user's rows, and more of our written posts, so that the member rehearses what it knew."""
+    drawn, count = list(own), max(_REHEARSED * len(own), _LEAST_REHEARSED)
     foreign = [code for code in languages if code != HOME]
     for codes, share in (([HOME], 1 - _FOREIGN_SHARE * bool(foreign)), (foreign, _FOREIGN_SHARE)):
         pool = [example for code in codes for example in model_made.written(code) if example.split == "train"]
