@@ -18,7 +18,7 @@ test: .venv/installed
 	$(BIN)/pytest
 
 extended-test: .venv/installed
-	$(BIN)/pytest -m extended
+	$(BIN)/pytest -m 'extended and not deploy'
 
 lint: .venv/installed
 	$(BIN)/ruff check .

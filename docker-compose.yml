@@ -1,6 +1,7 @@
 # docker compose up --scale classify=3
 # With the policy.toml in a folder: TONEDOWN_POLICY_DIR=examples docker compose up
 # With a GPU: docker compose -f docker-compose.yml -f deploy/compose.gpu.yml up
+# With the review queue: TONEDOWN_MODERATOR_KEYS=NAME:KEY docker compose --profile desk up
 # With Prometheus and Grafana: docker compose --profile monitoring up
 name: tonedown
 
@@ -114,10 +115,49 @@ services:
       <<: *services
       TONEDOWN_API_HOST: 0.0.0.0
       TONEDOWN_API_KEYS: ${TONEDOWN_API_KEYS:-}
+      TONEDOWN_API_SERVER_KEYS: ${TONEDOWN_API_SERVER_KEYS:-}
+      TONEDOWN_API_RECORD: ${TONEDOWN_API_RECORD:-}
+      TONEDOWN_MODERATOR_KEYS: ${TONEDOWN_MODERATOR_KEYS:-}
+      TONEDOWN_HELP_URL: ${TONEDOWN_HELP_URL:-}
       TONEDOWN_API_PUBLIC_URL: ${TONEDOWN_API_PUBLIC_URL:-}
       TONEDOWN_API_ALLOW_ANONYMOUS: "true" # only the host's loopback and these services reach it
     healthcheck:
       test: [CMD, python, -c, "import urllib.request; urllib.request.urlopen('http://127.0.0.1:8470/healthz', timeout=4)"]
+      interval: 15s
+      start_period: 30s
+
+  postgres:
+    image: postgres:17.6-alpine
+    profiles: [desk]
+    restart: unless-stopped
+    volumes: ["desk:/var/lib/postgresql/data"]
+    environment:
+      POSTGRES_USER: tonedown
+      POSTGRES_PASSWORD: &password ${POSTGRES_PASSWORD:-tonedown} # only these services reach it
+    healthcheck: { test: [CMD, pg_isready, -h, 127.0.0.1, -U, tonedown], interval: 5s }
+
+  desk:
+    <<: *agent
+    profiles: [desk]
+    command: [tonedown, desk]
+    ports: ["127.0.0.1:${TONEDOWN_DESK_PORTS:-8480}:8480"] # to scale it, set that to a range, such as 8480-8489
+    depends_on:
+      topics: { condition: service_completed_successfully }
+      postgres: { condition: service_healthy }
+    environment:
+      <<: *services
+      PGPASSWORD: *password
+      TONEDOWN_DESK_DB: postgresql://tonedown@postgres/tonedown
+      TONEDOWN_DESK_HOST: 0.0.0.0
+      TONEDOWN_DESK_PUBLIC_URL: ${TONEDOWN_DESK_PUBLIC_URL:-}
+      TONEDOWN_DESK_RETENTION_DAYS: ${TONEDOWN_DESK_RETENTION_DAYS:-}
+      TONEDOWN_DESK_USER_HEADER: ${TONEDOWN_DESK_USER_HEADER:-}
+      TONEDOWN_DESK_TRUSTED_PROXIES: ${TONEDOWN_DESK_TRUSTED_PROXIES:-}
+      TONEDOWN_MODERATOR_KEYS: ${TONEDOWN_MODERATOR_KEYS:-}
+      TONEDOWN_WEBHOOK_URL: ${TONEDOWN_WEBHOOK_URL:-}
+      TONEDOWN_WEBHOOK_SECRET: ${TONEDOWN_WEBHOOK_SECRET:-}
+    healthcheck:
+      test: [CMD, python, -c, "import urllib.request; urllib.request.urlopen('http://127.0.0.1:8480/healthz', timeout=4)"]
       interval: 15s
       start_period: 30s
 
@@ -141,5 +181,6 @@ services:
       - ./deploy/monitoring/dashboard.json:/etc/grafana/dashboard.json:ro
 
 volumes:
+  desk:
   kafka:
   models:

@@ -3,7 +3,7 @@ FROM python:3.12.12-slim-bookworm AS build
 WORKDIR /source
 COPY . .
 RUN python -m venv /opt/tonedown
-RUN /opt/tonedown/bin/pip install --no-cache-dir --constraint constraints.txt '.[llm,msk,registry]'
+RUN /opt/tonedown/bin/pip install --no-cache-dir --constraint constraints.txt '.[desk,llm,msk,registry]'
 RUN rm -r /opt/tonedown/lib/python*/site-packages/tonedown/weights
 
 FROM python:3.12.12-slim-bookworm

@@ -36,9 +36,21 @@ channels:
     description: What moderators and authors say of verdicts and rewrites, under the post's id.
     messages:
       feedback: { payload: { $ref: schemas/feedback.json } }
+  outcomes:
+    address: posts.outcomes
+    description: Compacted. The current state of each held or ruled post, under its id. An erasure is a tombstone.
+    messages:
+      outcome: { payload: { $ref: schemas/outcome.json } }
+  erasures:
+    address: posts.erasures
+    description: Compacted, and internal. What `tonedown erase` has erased.
+    messages:
+      erasure: { payload: { $ref: schemas/erasure.json } }
 operations:
   readFeedback: { action: receive, channel: { $ref: "#/channels/feedback" } }
   readPosts: { action: receive, channel: { $ref: "#/channels/posts" } }
   publishVerdicts: { action: send, channel: { $ref: "#/channels/moderated" } }
   publishRewrites: { action: send, channel: { $ref: "#/channels/rewrites" } }
   publishDeadLetters: { action: send, channel: { $ref: "#/channels/dead" } }
+  publishOutcomes: { action: send, channel: { $ref: "#/channels/outcomes" } }
+  readErasures: { action: receive, channel: { $ref: "#/channels/erasures" } }

@@ -9,6 +9,7 @@ from pydantic import SecretStr, TypeAdapter
 from tonedown.config.policy import Policy
 from tonedown.config.settings import Settings
 from tonedown.contract import messages
+from tonedown.contract.erasure import Erasure
 from tonedown.contract.feedback import StoredFeedback
 
 DOCS = Path(__file__).parents[1] / "docs"
@@ -18,6 +19,8 @@ _SCHEMAS = {
     "flagged": messages.Flagged,
     "rewrite": messages.Rewrite,
     "feedback": StoredFeedback,
+    "outcome": messages.Outcome,
+    "erasure": Erasure,
     "dead-headers": messages.DeadHeaders,
 }
 _SETTINGS = """# Settings

@@ -2,6 +2,8 @@
 
 import contextlib
 import os
+import shutil
+import uuid
 
 import pytest
 
@@ -19,6 +21,8 @@ with contextlib.suppress(ImportError):
 def pytest_itemcollected(item):
     if {"tiny", "servers", "shipped", "shipped_members"}.intersection(item.fixturenames):
         item.add_marker("slow")
+    if "browser" in item.fixturenames:
+        item.add_marker("deploy")
     if item.path.parent.name == "papers" or item.path.stem in (
         "test_training",
         "test_pruning",
@@ -76,6 +80,32 @@ def site(servers, tmp_path):
     with servers.site(tmp_path, session_timeout=6, drain_timeout=3, triton_timeout=4) as made:
         yield made
     servers.heal()
+
+
+@pytest.fixture(scope="session")
+def postgresql():
+    from harness.postgresql import PostgreSQL
+
+    with contextlib.closing(PostgreSQL()) as server:
+        yield server
+
+
+@pytest.fixture(params=["sqlite", pytest.param("postgresql", marks=pytest.mark.deploy)])
+def new_database(request, tmp_path):
+    """A function that gives the URL of an empty database."""
+    if request.param == "postgresql":
+        return request.getfixturevalue("postgresql").new_database
+    return lambda: f"sqlite:///{tmp_path}/{uuid.uuid4().hex}.sqlite"
+
+
+@pytest.fixture
+def browser():
+    from playwright.sync_api import expect, sync_playwright
+
+    quiet = ["--disable-gpu", "--disable-quic", "--disable-background-networking", "--disable-component-update"]
+    expect.set_options(timeout=30_000)
+    with sync_playwright() as driver:
+        yield driver.chromium.launch(executable_path=shutil.which("chromium"), args=quiet)
 
 
 @pytest.fixture(scope="session")

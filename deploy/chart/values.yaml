@@ -44,6 +44,14 @@ api:
     requests: { cpu: 500m, memory: 256Mi }
     limits: { memory: 512Mi }
 
+# The review queue, behind the Service <release>-desk. The Secret needs TONEDOWN_DESK_DB, the URL of your PostgreSQL,
+# and TONEDOWN_MODERATOR_KEYS unless `settings` names a proxy's header. Set TONEDOWN_DESK_PUBLIC_URL in `settings`.
+desk:
+  replicas: 0
+  resources:
+    requests: { cpu: 250m, memory: 256Mi }
+    limits: { memory: 512Mi }
+
 keda:
   enabled: false
   authenticationRef: "" # a TriggerAuthentication of yours, for TLS and SASL

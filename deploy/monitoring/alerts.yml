@@ -96,3 +96,23 @@ groups:
         annotations:
           summary: The HTTP API keeps answering {{ $labels.status }}.
           action: For 429, add Triton replicas. For 503, run `tonedown doctor`. For 500, read the API's log.
+      - alert: TonedownUrgentPostWaiting
+        expr: max(tonedown_desk_oldest_waiting_seconds{urgent="true"}) > 3600
+        labels: { severity: warning }
+        annotations:
+          summary: A post about self-harm, a threat or personal information has waited an hour for a moderator.
+          action: Have a moderator open the desk. It is at the top of the queue.
+      - alert: TonedownWebhookFailing
+        expr: max(tonedown_webhook_failing) == 1
+        for: 5m
+        labels: { severity: warning }
+        annotations:
+          summary: The webhook refuses outcomes or does not answer, so the site does not learn of rulings.
+          action: Run `tonedown doctor` beside the desk for the cause. The outcomes are kept, and are sent by themselves.
+      - alert: TonedownDatabaseDown
+        expr: tonedown_service_up{service="database"} == 0
+        for: 2m
+        labels: { severity: warning }
+        annotations:
+          summary: The desk cannot use its database, so moderators cannot work and no outcome is sent.
+          action: The desk's /readyz has the cause. It catches up from Kafka by itself.

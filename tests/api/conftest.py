@@ -1,6 +1,7 @@
 """The real application on a real socket, in a thread, with scripted models."""
 
 import asyncio
+import json
 import socket
 import threading
 from types import SimpleNamespace
@@ -19,7 +20,6 @@ def serve():
     import uvicorn
 
     from tonedown.api import app
-    from tonedown.api.guard import Guard
     from tonedown.api.service import Service
 
     running = []
@@ -33,13 +33,12 @@ def serve():
             [],
         )
 
-        async def send(feedback):
-            sent.append(feedback.model_dump(exclude_none=True))
+        async def send(records, _):
+            sent.extend(json.loads(record.value) for record in records)
+            written.extend((record.topic, record.key) for record in records)
 
-        service.send_feedback = send
-        server = uvicorn.Server(
-            uvicorn.Config(app.create_app(service, Guard(settings)), log_config=None, ws="none", lifespan="off")
-        )
+        service.recorder.send, written = send, []
+        server = uvicorn.Server(uvicorn.Config(app.create_app(service), log_config=None, ws="none", lifespan="off"))
         running.append((server, threading.Thread(target=loop.run_until_complete, args=[server.serve([listener])])))
         running[-1][1].start()
         until(lambda: server.started)
@@ -48,6 +47,7 @@ def serve():
             url=f"http://{HOST}:{port}",
             models=models,
             sent=sent,
+            written=written,
             post=lambda route, body, **headers: post(port, route, body, **headers),
             hurry=lambda: loop.call_soon_threadsafe(models.hurry.set),
         )

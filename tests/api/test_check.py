@@ -182,5 +182,5 @@ def test_feedback_is_checked_before_it_is_sent(serve):
     assert "did you mean threat" in api.post("v1/feedback", {"id": 1, "categories": ["threats"]})[1]["error"]["message"]
     assert "ticket" in api.post("v1/feedback", {"id": 1, "decision": "flag", "ticket": 7})[1]["error"]["message"]
     assert api.post("v1/feedback", {"id": 1, "categories": []})[0] == 200 and api.sent == [
-        {"id": "1", "categories": []}
+        {"id": "1", "categories": [], "advisory": True}
     ]

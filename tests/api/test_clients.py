@@ -131,7 +131,7 @@ def test_batch_answers_each_request_under_its_id(google):
     batch.execute()
     scores = [answers[name]["attributeScores"]["TOXICITY"]["summaryScore"]["value"] for name in ("rude", long_id)]
     assert scores[0] > 0.7 > scores[1] and answers["empty"].error_details[0]["errorType"] == "COMMENT_EMPTY"
-    assert google.sent == [{"text": "a", "decision": "allow"}]
+    assert google.sent == [{"text": "a", "decision": "allow", "advisory": True}]
 
 
 def test_one_wrong_key_fails_a_batch_before_any_of_it_runs(google):
@@ -187,7 +187,7 @@ def test_languages_that_perspective_served_are_scored_by_a_multilingual_member(s
 def test_suggested_score_becomes_feedback(google):
     scores = {"TOXICITY": {"summaryScore": {"value": 1}}, "THREAT": {"summaryScore": {"value": 0.8}}}
     google.comments.suggestscore(body={"comment": {"text": "a"}, "attributeScores": scores}).execute()
-    assert google.sent == [{"text": "a", "decision": "flag", "categories": ["threat"]}]
+    assert google.sent == [{"text": "a", "decision": "flag", "categories": ["threat"], "advisory": True}]
 
 
 @pytest.mark.extended

@@ -1,8 +1,9 @@
 import pytest
 
-from tonedown.app.history import stored
-from tonedown.app.history.feedback import FeedbackIndex
 from tonedown.contract.feedback import StoredFeedback
+from tonedown.history import stored
+from tonedown.history.erasures import Erasures
+from tonedown.history.feedback import FeedbackIndex
 
 
 @pytest.fixture
@@ -19,6 +20,10 @@ def topics(monkeypatch):
         async def load(settings):
             return FeedbackIndex([(time, StoredFeedback(**fields)) for time, fields in feedback], settings)
 
+        async def nothing_erased(_):
+            return Erasures()
+
+        monkeypatch.setattr(stored, "erasures", nothing_erased)
         monkeypatch.setattr(stored, "verdicts", stored_verdicts)
         monkeypatch.setattr(stored, "rewrites", stored_rewrites)
         monkeypatch.setattr(FeedbackIndex, "load", load)

@@ -7,11 +7,12 @@ from unittest.mock import AsyncMock
 import pytest
 
 from tonedown.adapters.kafka import connect
-from tonedown.app.history import corrections, stored
-from tonedown.app.history.feedback import FeedbackIndex
+from tonedown.app.history import corrections
 from tonedown.config.settings import Settings
 from tonedown.contract.errors import Fatal
 from tonedown.formats.files import Row
+from tonedown.history import stored
+from tonedown.history.feedback import FeedbackIndex
 
 WANTED = [
     {"id": "f2", "decision": "flag", "categories": ["insult", "threat"], "rewrite": "edited"},

@@ -10,8 +10,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from tonedown.app.history import corrections, explain, report
-from tonedown.app.history.released import upgraded
-from tonedown.app.history.select import Selection, moment
+from tonedown.app.history.plots import plots
 from tonedown.app.policy import simulate
 from tonedown.config.policy import Policy
 from tonedown.config.settings import Settings
@@ -19,6 +18,8 @@ from tonedown.contract.errors import Fatal
 from tonedown.detect.rules import Rules
 from tonedown.english import ENGLISH
 from tonedown.formats.files import Row
+from tonedown.history.released import upgraded
+from tonedown.history.select import Selection, moment
 from tonedown.pipeline.moderate import Pipeline
 
 OFFSETS = itertools.count()
@@ -109,7 +110,7 @@ def test_channel_is_one_in_any_case_and_the_report_names_those_that_the_policy_l
     assert [Selection(channel="TEEN").takes(one) for one in verdicts] == [True, True, False, False]
     counted = report.Report(rules(channels={"teen": {}}), Selection())
     counted.add_verdicts(verdicts)
-    tables = counted.tables()
+    tables = counted.tables(None)
     assert [(row["channel"], row["posts"]) for row in tables["by channel"]] == [("teen", 2), ("-", 1), ("teens", 1)]
     assert tables["channels that the policy does not name"] == [{"channel": "teens", "posts": 1}]
 
@@ -201,3 +202,34 @@ async def test_report_ranks_authors_by_their_standing_flags(topics):
         {"author": "ann", "flag": 2, "overturned": 0, "review": 1},
         {"author": "bo", "flag": 3, "overturned": 2, "review": 0},
     ]
+
+
+async def test_headline_compares_with_the_period_before_and_counts_misses_and_waits(topics):
+    day = int(moment("2026-12-04").timestamp() * 1000)
+    decisions = {"missed": "allow", "fine": "allow", "ruled": "review", "waits": "review", "edited": "review"}
+    verdicts = [verdict(name, decision, 4, day + n) for n, (name, decision) in enumerate(decisions.items())]
+    verdicts += [verdict("edited", "allow", 4, day + 9, verdict_id="later"), verdict("before", "flag", 2)]
+    rulings = {"missed": "flag", "ruled": "allow", "before": "allow"}
+    topics(verdicts, [(day + 1_800_000, {"id": name, "decision": said}) for name, said in rulings.items()])
+    tables = await report.build(Settings(), Selection(moment("2026-12-03"), moment("2026-12-05")))
+    headline = {row.pop("figure"): [*row.values()] for row in tables["headline"]}
+    assert headline["posts"] == [6, 1, "+5"] and headline["flags overturned"] == [0, 1, "-1"]
+    assert headline["misses: allowed, then removed"][0] == headline["reviews still waiting"][0] == 1
+    assert headline["minutes to a ruling, median"] == [30, None, None] and tables["oldest waiting"][0]["id"] == "waits"
+    for figure in plots(tables).values():
+        start, end = figure.axes[0].get_xlim()
+        assert round(24 * (end - start)) == 1  # the one hour that has posts
+
+
+async def test_undone_and_advisory_feedback_do_not_replace_a_ruling(topics):
+    said = [
+        {"decision": "flag", "ruling_id": "r1"},
+        {"decision": "allow", "ruling_id": "r2"},
+        {"decision": "flag", "undoes": "r2"},
+        {"decision": "allow", "advisory": True},
+        {"decision": "allow", "advisory": True, "undoes": "r1"},
+    ]
+    topics(
+        [verdict("p", "review", post={"text": "hm"})], [(LATER + n, {"id": "p"} | one) for n, one in enumerate(said)]
+    )
+    assert [matched.feedback.ruling_id for matched in (await corrections.matches(Settings())).rulings] == ["r1"]

@@ -65,7 +65,7 @@ def image_variables(image):
 
 
 def test_compose_is_pinned_scalable_and_on_loopback():
-    services = compose("-f", "docker-compose.yml", "-f", "deploy/compose.gpu.yml", "--profile", "monitoring")
+    services = compose("-f", "docker-compose.yml", "-f", "deploy/compose.gpu.yml", "--profile", "*")
     assert all(re.search(r":v?\d+\.\d+\.\d+", part["image"]) for part in services.values() if "build" not in part)
     assert {port["host_ip"] for part in services.values() for port in part.get("ports", [])} == {HOST}
     assert not any("ports" in services[name] for name in ("classify", "rewrite", "triton"))
@@ -100,6 +100,21 @@ def test_chart_renders_gpus_secrets_a_policy_and_capped_scaling():
     for unsafe in ("settings.TONEDOWN_KAFKA_PASSWORD=in-the-clear", "settings.TONEDOWN_API_KEYS=k", "api.replicas=1"):
         with pytest.raises(subprocess.CalledProcessError):
             chart("--set", unsafe)
+
+
+def test_desk_of_compose_and_of_the_chart_runs_on_postgresql_behind_a_login(site, postgresql, monkeypatch, tmp_path):
+    monkeypatch.setenv("TONEDOWN_MODERATOR_KEYS", "m1:one")
+    rendered, service = chart("--set", "desk.replicas=2,existingSecret=ours"), compose("--profile", "desk")["desk"]
+    assert {("Service", "t-desk"), ("PodDisruptionBudget", "t-desk")} <= rendered.keys()
+    assert ("Deployment", "t-desk") not in chart()
+    (container,) = pod(rendered, "desk")["containers"]
+    assert container["args"] == service["command"] == ["tonedown", "desk"]
+    assert environment(container)["TONEDOWN_DESK_HOST"] == service["environment"]["TONEDOWN_DESK_HOST"] == "0.0.0.0"
+    assert service["environment"]["TONEDOWN_DESK_DB"].startswith("postgresql://")
+    (tmp_path / "TONEDOWN_DESK_DB").write_text(postgresql.new_database())
+    (tmp_path / "TONEDOWN_MODERATOR_KEYS").write_text(service["environment"]["TONEDOWN_MODERATOR_KEYS"] + "\n")
+    desk = site.desk(desk_db="", secrets_dir=tmp_path)
+    assert get(desk.port, "api/queue")[0] == 401 and not (tmp_path / "desk.sqlite").exists()
 
 
 def test_chart_builds_nothing_into_an_image_whose_files_are_read_only():
@@ -184,6 +199,8 @@ def test_what_the_worker_image_installs_has_no_torch_and_runs(site, tmp_path):
     site.worker("all", command=[tmp_path / "image/bin/tonedown"])
     site.produce("the build broke, you idiot")
     assert site.messages("rewrites", 1)[0]["suggestion"] == "the build broke"
+    site.desk(command=[tmp_path / "image/bin/tonedown"])
+    assert site.messages("outcomes", 1)[0]["decision"] == "flag"
 
 
 def test_prometheus_answers_every_panel_and_alerts_when_triton_stops(servers, site, tmp_path):

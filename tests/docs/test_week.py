@@ -16,7 +16,7 @@ def test_week_from_rules_to_report(site, tmp_path, monkeypatch):
     page = (ROOT / "docs/week.md").read_text().replace("$PWD", str(folder))
     site.settings |= {name.lower(): value for name, value in re.findall(r" TONEDOWN_(\w+)=(\S+)", page)}
     commands = [shlex.split(line) for line in re.findall(r"(?m)^tonedown ([^>\n]+)", page)]
-    send, tail, feedback, explain, try_policy, report, export = commands
+    send, tail, feedback, explain, try_policy, report, export, erase = commands
 
     def run(*arguments):
         done = site.run(*arguments)
@@ -46,6 +46,8 @@ def test_week_from_rules_to_report(site, tmp_path, monkeypatch):
     assert "\x1b" not in shown and "<script" not in html and "&lt;script&gt;" in html and "data:image/png" in html
     exported = {row["id"]: (row["text"], row["insult"]) for row in json_lines(run(*export))}
     assert exported == {"p1": ("the build broke again, you idiot", 1), "p4": ("add me on discord", 0)}
+    run(*erase)
+    assert [row["id"] for row in json_lines(run(*export))] == ["p4"]
     shutil.copy(folder / "stricter.toml", folder / "policy.toml")
     pub = {"room": "pub", "body": "you idiot"}
     until(

@@ -18,7 +18,7 @@ from prometheus_client.parser import text_string_to_metric_families
 from tonedown.app.local.child import HOST, Child, free_port
 
 TONEDOWN = (sys.executable, "-P", "-m", "tonedown")
-OUTPUTS = ("moderated", "flagged", "rewrites", "feedback", "dead")
+OUTPUTS = ("moderated", "flagged", "rewrites", "feedback", "outcomes", "erasures", "dead")
 
 
 def patched(code):
@@ -92,8 +92,9 @@ def json_lines(text):
 class Site:
     def __init__(self, folder, brokers, partitions=4, topic=None, **settings):
         self.folder, self.topic = folder, topic or f"t{uuid.uuid4().hex[:8]}"
-        groups = {f"{role}_group": f"{self.topic}-{role}" for role in ("classify", "rewrite")}
+        groups = {f"{role}_group": f"{self.topic}-{role}" for role in ("classify", "rewrite", "desk")}
         self.settings = {"brokers": brokers, "topic": self.topic, **groups, **settings}
+        self.settings |= {"desk_port": free_port(), "desk_db": f"sqlite:///{folder}/desk.sqlite"}
         self.client = {"bootstrap.servers": brokers, "log_level": 0, "reconnect.backoff.max.ms": 500}
         self.admin = AdminClient(self.client)
         self.producer = Producer(self.client | {"enable.idempotence": True, "message.max.bytes": 2 << 20})
@@ -166,6 +167,20 @@ class Site:
     def api(self, **settings):
         self.workers.append(api(self.folder, **self.settings | settings))
         return self.workers[-1]
+
+    def desk(self, command=TONEDOWN, wait=True, **settings):
+        port = (settings := self.settings | settings)["desk_port"]
+        name, environment = f"desk-{uuid.uuid4().hex[:4]}", variables(settings)
+        child = Child(name, [*command, "desk"], self.folder, lambda: get(port, "readyz")[0] == 200, environment)
+        child.port, child.url = port, f"http://{HOST}:{port}"
+        self.workers.append(child)
+        if wait:
+            child.wait_ready(90)
+        return child
+
+    def outcomes(self):
+        """Each post's last outcome so far, with None for a tombstone."""
+        return {r.key().decode(): r.value() and json.loads(r.value()) for r in self.poll("outcomes")}
 
     def run(self, *arguments, **settings):
         return tonedown(*arguments, **self.settings | settings)

@@ -80,6 +80,7 @@ async def test_unscorable_posts_of_one_author_keep_their_ids_and_get_one_review_
         return len(records)
 
     monkeypatch.setattr(dead_letters, "follow", follow)
+    monkeypatch.setattr(dead_letters.stored, "optional_records", broker.batches)
     monkeypatch.setattr(dead_letters, "batches", broker.batches)
     deep, large = (
         b'{"text": "tea", "x": %s, "id": "%%s"}' % x for x in (b"[" * 200 + b"]" * 200, b'"%s"' % (b"a" * 900))

@@ -6,12 +6,12 @@ from harness.scripted import Scripted, answer
 from hypothesis import given
 from hypothesis import strategies as st
 
-from tonedown.app.history.explain import _blocked
 from tonedown.config.policy import Policy
 from tonedown.detect.detector import Detector
 from tonedown.detect.ensemble import Ensemble
 from tonedown.detect.rules import Rules
 from tonedown.english import ENGLISH
+from tonedown.history.words import marked
 
 PIECES = ["zebra", " ", "\n", "\r\n", "é😂", "[b]", "[/b]", "[quote=a]", "[/quote]", "[user]", "[/user]", "[code]", "`"]
 PIECES += ["[/code]", "||", ">!", "!<", "&gt; ", "&f", "§4", "\x03", "<@U1>", "<http://a|", ">", "u/abc", "_", "To: a"]
@@ -148,7 +148,8 @@ async def test_words_count_in_an_address_or_a_handle_but_letters_and_names_do_no
 async def test_a_block_term_is_found_and_marked_wherever_it_stands(term, typed):
     text = f"See {typed} today"
     assert (await judged(text, block=[term])).rule == "block"
-    ((start, end),) = _blocked(text, detector(block=[term]).rules)
+    verdict = {"signals": {"block": 1}, "fired": [], "decision": "flag"}
+    ((start, end, _),) = marked(text, verdict, {"spans": []}, detector(block=[term]).rules)
     assert text[start:end] in typed
 
 

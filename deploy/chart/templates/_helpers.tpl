@@ -39,6 +39,7 @@ securityContext: { allowPrivilegeEscalation: false, readOnlyRootFilesystem: true
 {{- $own := dict "TONEDOWN_BROKERS" $v.brokers "TONEDOWN_REDIS_URL" $v.redisUrl "TONEDOWN_TOPIC" $v.topic }}
 {{- $_ := set $own "TONEDOWN_PARTITIONS" $v.partitions }}
 {{- $_ := set $own "TONEDOWN_API_HOST" "0.0.0.0" }}
+{{- $_ := set $own "TONEDOWN_DESK_HOST" "0.0.0.0" }}
 {{- $_ := set $own "TONEDOWN_DRAIN_TIMEOUT" $v.drainSeconds }}
 {{- $_ := set $own "TONEDOWN_TRITON_URL" (printf "%s:8001" (include "tonedown.name" (list . "triton"))) }}
 {{- if $v.existingSecret }}{{ $_ := set $own "TONEDOWN_SECRETS_DIR" "/secrets" }}{{ end }}

@@ -1,4 +1,5 @@
-{{- range $component := concat (list "classify" "rewrite" "triton") (ternary (list "api") (list) (gt (int .Values.api.replicas) 0)) }}
+{{- $optional := list (.Values.api.replicas | empty | ternary "" "api") (.Values.desk.replicas | empty | ternary "" "desk") }}
+{{- range $component := concat (list "classify" "rewrite" "triton") (compact $optional) }}
 ---
 apiVersion: policy/v1
 kind: PodDisruptionBudget

@@ -17,7 +17,6 @@ from pydantic import TypeAdapter
 from tonedown.api import moderations, native, perspective
 from tonedown.api.endpoints import JSON, Endpoints, error_response
 from tonedown.api.errors import ApiError
-from tonedown.api.guard import Guard
 from tonedown.api.service import Service
 from tonedown.config.settings import Settings
 from tonedown.contract.errors import TryAgain
@@ -49,10 +48,10 @@ def _complete_openapi(app: FastAPI) -> None:
             "200": {"description": "The answer", "content": response},
             "default": {"description": "An error"},
         }
-    rewrite = {"name": "rewrite", "in": "query", "schema": {"type": "boolean", "default": True}}
+    switches = [{"name": n, "in": "query", "schema": {"type": "boolean"}} for n in ("rewrite", "record", "describe")]
     count = {"type": "integer", "minimum": 0, "maximum": MOST_ALTERNATIVES}
     alternatives = {"name": "alternatives", "in": "query", "schema": count}
-    description["paths"]["/v1/check"]["post"]["parameters"] = [rewrite, alternatives]
+    description["paths"]["/v1/check"]["post"]["parameters"] = [*switches, alternatives]
 
 
 def _page(service: Service) -> tuple[str, dict[str, str]]:
@@ -61,7 +60,8 @@ def _page(service: Service) -> tuple[str, dict[str, str]]:
     script = hashlib.sha256("".join(re.findall(r"(?s)<script>(.*?)</script>", text)).encode()).digest()
     sources = f"script-src 'sha256-{base64.b64encode(script).decode()}'; style-src 'unsafe-inline'; img-src data:"
     headers = {"Content-Security-Policy": f"default-src 'none'; connect-src 'self'; frame-ancestors 'none'; {sources}"}
-    return text.replace('data-path="text"', f'data-path="{html.escape(service.settings.text_paths[0])}"'), headers
+    text = text.replace('data-path="text"', f'data-path="{html.escape(service.settings.text_paths[0])}"')
+    return text.replace('id="help" href=""', f'id="help" href="{html.escape(service.settings.help_url)}"'), headers
 
 
 def _public_url(request: Request, settings: Settings) -> str:
@@ -73,7 +73,8 @@ def _public_url(request: Request, settings: Settings) -> str:
     return str(request.base_url)
 
 
-def create_app(service: Service, guard: Guard) -> FastAPI:
+def create_app(service: Service) -> FastAPI:
+    guard = service.guard
     # A trace would hold the address, and with it a key.
     no_telemetry: Any = dict.fromkeys(("tracing", "metrics", "logs", "auto_configure"), False)
     app = FastAPI(
@@ -81,7 +82,7 @@ def create_app(service: Service, guard: Guard) -> FastAPI:
     )
     if guard.origins:
         app.add_middleware(CORSMiddleware, allow_origins=guard.origins, allow_methods=["POST"], allow_headers=["*"])
-    endpoints = Endpoints(service, guard)
+    endpoints = Endpoints(service)
     for route in ROUTES:
         app.post(route.path, name=route.handler.__name__, description=route.handler.__doc__)(endpoints.for_route(route))
     app.post(perspective.BATCH_PATH, include_in_schema=False)(endpoints.batch)

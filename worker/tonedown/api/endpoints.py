@@ -13,7 +13,6 @@ from tonedown.api import multipart, perspective
 from tonedown.api.batcher import Overloaded
 from tonedown.api.bodies import BodyReader
 from tonedown.api.errors import ApiError
-from tonedown.api.guard import Guard
 from tonedown.api.route import Route
 from tonedown.api.service import Service
 from tonedown.contract import metrics
@@ -76,8 +75,8 @@ async def _respond(path: str, work: Awaitable[Response], error_body: Callable[[A
 
 
 class Endpoints:
-    def __init__(self, service: Service, guard: Guard) -> None:
-        self._service, self._guard = service, guard
+    def __init__(self, service: Service) -> None:
+        self._service, self._guard = service, service.guard
         self._bodies, self._batches = BodyReader(_BODIES_BYTES), BodyReader(_BATCHES_BYTES)
 
     async def _handle(self, route: Route, request: Request, body: bytes) -> Response:

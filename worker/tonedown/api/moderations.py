@@ -77,15 +77,16 @@ def _result(verdict: Verdict) -> dict[str, Any]:
         },
         "category_applied_input_types": {name: ["text"] if name in detected else [] for name in flags},
         "tonedown": {
-            **{field: dict(verdict)[field] for field in ("decision", "rule", "reasons", "triggered")},
+            **{field: dict(verdict)[field] for field in ("id", "decision", "rule", "reasons", "triggered")},
             "not_detected": [name for name in flags if name not in detected],
         },
     }
 
 
-async def moderations(service: Service, _: Request, body: bytes) -> object:
+async def moderations(service: Service, request: Request, body: bytes) -> object:
     """Moderate text, and answer as OpenAI's moderation API does."""
-    verdicts = await service.verdicts_for_texts(_texts(parse_body(body, ModerationRequest).input))
+    texts = _texts(parse_body(body, ModerationRequest).input)
+    verdicts = await service.verdicts_for_texts(texts, recorded=[None] * len(texts) * service.guard.records(request))
     results = [_result(verdict) for verdict in verdicts]
     return {"id": f"modr-{verdicts[0]['verdict_id']}", "model": f"tonedown-{verdicts[0]['model']}", "results": results}
 

@@ -3,12 +3,13 @@
 import codecs
 import contextlib
 import json
-from typing import Any, NotRequired
+from typing import Any, NotRequired, cast
 
 from fastapi import Request
 from typing_extensions import TypedDict
 
 from tonedown.api.errors import ApiError, from_bad_record, parse_body
+from tonedown.api.guard import boolean
 from tonedown.api.route import Route
 from tonedown.api.service import MOST_POSTS, Service
 from tonedown.contract import messages
@@ -18,7 +19,6 @@ from tonedown.formats import json_text
 from tonedown.formats.document import find
 from tonedown.pipeline import compose
 
-_BOOLEANS = {"true": True, "1": True, "false": False, "0": False}
 _ALTERNATIVES = {str(count): count for count in range(messages.MOST_ALTERNATIVES + 1)}
 
 
@@ -28,6 +28,7 @@ class Posts(TypedDict):
 
 class Checked(messages.Verdict):
     rewrite: NotRequired[messages.Rewrite]
+    descriptions: NotRequired[dict[str, str]]
 
 
 class Verdicts(TypedDict):
@@ -36,6 +37,7 @@ class Verdicts(TypedDict):
 
 class Stored(TypedDict):
     stored: bool
+    advisory: NotRequired[bool]
 
 
 def _refuse_ambiguous(error: BadRecord) -> None:
@@ -57,8 +59,8 @@ def _split_posts(body: bytes, paths: list[str]) -> list[bytes] | None:
 
 async def check(service: Service, request: Request, body: bytes) -> object:
     """Return a verdict for a post, or for each of `posts`. A flagged one has its rewrite, unless `?rewrite=false`."""
-    if (with_rewrites := _BOOLEANS.get(request.query_params.get("rewrite", "true").lower())) is None:
-        raise ApiError(400, "invalid_request", "rewrite: must be true or false")
+    with_rewrites, recorded = boolean(request, "rewrite", True), service.guard.records(request)
+    described = boolean(request, "describe", False)
     wanted = request.query_params.get("alternatives", str(service.settings.rewrite_alternatives))
     if (alternatives := _ALTERNATIVES.get(wanted)) is None:
         raise ApiError(400, "invalid_request", f"alternatives: must be from 0 to {messages.MOST_ALTERNATIVES}")
@@ -72,20 +74,24 @@ async def check(service: Service, request: Request, body: bytes) -> object:
         except BadRecord as error:
             raise from_bad_record(error, "" if posts is None else f"posts.{index}: ") from None
     results = await service.results(parsed)
-    verdicts = [dict(result.verdict) for result in results if result.verdict]
-    if with_rewrites:
-        rewrites = await service.rewrites([post for result in results if (post := result.flagged)])
-        by_id = {rewrite["verdict_id"]: rewrite for rewrite in rewrites if rewrite}
-        for verdict in verdicts:
-            if rewrite := by_id.get(str(verdict["verdict_id"])):
-                verdict["rewrite"] = compose.with_alternatives(rewrite, alternatives)
+    rewrites = await service.rewrites([post for result in results if with_rewrites and (post := result.flagged)])
+    by_id = {rewrite["verdict_id"]: rewrite for rewrite in rewrites if rewrite}
+    if recorded:
+        await service.recorder.record(results, by_id)
+    verdicts = [cast(Checked, dict(result.verdict)) for result in results if result.verdict]
+    for verdict in verdicts:
+        if rewrite := by_id.get(verdict["verdict_id"]):
+            verdict["rewrite"] = compose.with_alternatives(rewrite, alternatives)
+        if described:
+            fired = (rule["name"] for rule in verdict["fired"])
+            verdict["descriptions"] = {name: service.pipeline.rules.description(name) for name in fired}
     return verdicts[0] if posts is None else {"verdicts": verdicts}
 
 
-async def feedback(service: Service, _: Request, body: bytes) -> object:
-    """Store what a moderator or an author says. Feedback on a verdict from this API must carry the text."""
-    await service.send_feedback(parse_body(body, Feedback, service.pipeline.rules.policy.rules))
-    return {"stored": True}
+async def feedback(service: Service, request: Request, body: bytes) -> object:
+    """Store what a moderator or an author says. Feedback on a verdict that was not recorded must carry the text."""
+    given = parse_body(body, Feedback, service.pipeline.rules.policy.rules)
+    return {"stored": True} if await service.send_feedback(given, request) else {"stored": True, "advisory": True}
 
 
 def error_body(error: ApiError) -> dict[str, Any]:

@@ -147,8 +147,8 @@ def _client_token(request: _CommentRequest) -> dict[str, str]:
     return {"clientToken": request.client_token} if request.client_token else {}
 
 
-async def analyze(service: Service, _: Request, body: bytes) -> object:
-    """Return Perspective's scores for a comment. No text is ever stored, whatever `doNotStore` says."""
+async def analyze(service: Service, http: Request, body: bytes) -> object:
+    """Return Perspective's scores for a comment. With `doNotStore`, it is never recorded."""
     request = AnalyzeCommentRequest.from_body(body)
     text = _comment_text(request)
     requested = {name: options or AttributeParameters() for name, options in request.requested_attributes.items()}
@@ -159,7 +159,8 @@ async def analyze(service: Service, _: Request, body: bytes) -> object:
     spans = _sentence_spans(text, service) if request.span_annotations else [(0, len(text))]
     sentences = [text[start:end] for start, end in spans] if len(spans) > 1 else []
     is_html = request.comment.type == "HTML"
-    whole, *of_sentences = await service.verdicts_for_texts([text, *sentences], request.community_id, is_html)
+    recorded = [request.client_token] if service.guard.records(http) and not request.do_not_store else []
+    whole, *of_sentences = await service.verdicts_for_texts([text, *sentences], request.community_id, is_html, recorded)
     summary, span_scores = attributes(whole), list(map(attributes, of_sentences or [whole]))
     detected = [whole["language"] or ("und" if UNSUPPORTED_LANGUAGE in whole["signals"] else ENGLISH_CODE)]
     languages = ([request.languages] if isinstance(request.languages, str) else request.languages) or detected
@@ -181,7 +182,7 @@ async def analyze(service: Service, _: Request, body: bytes) -> object:
     return {"attributeScores": scores, "languages": languages, "detectedLanguages": detected, **_client_token(request)}
 
 
-async def suggest_score(service: Service, _: Request, body: bytes) -> object:
+async def suggest_score(service: Service, http: Request, body: bytes) -> object:
     """Store the suggested scores as feedback. A score of a half or more is a yes."""
     request = SuggestCommentScoreRequest.from_body(body)
     votes = {
@@ -197,7 +198,9 @@ async def suggest_score(service: Service, _: Request, body: bytes) -> object:
     # A no to one kind of harm says nothing of the others, and feedback cannot say so little.
     if toxic or categories or "TOXICITY" in votes:
         decision = "flag" if toxic else severest(*(CATEGORIES[name].action for name in categories))
-        await service.send_feedback(Feedback(text=text, decision=decision, categories=categories or None))
+        post_id = request.client_token or None if service.guard.records(http) else None
+        feedback = Feedback(id=post_id, text=text, decision=decision, categories=categories or None)
+        await service.send_feedback(feedback, http)
     return _client_token(request)
 
 

@@ -9,8 +9,8 @@ from typing import Any
 
 import uvicorn
 
+from tonedown.adapters.web import address
 from tonedown.api import app
-from tonedown.api.guard import Guard
 from tonedown.api.service import Service
 from tonedown.config.settings import Settings
 from tonedown.contract import metrics
@@ -52,7 +52,7 @@ async def _watch_policy(service: Service) -> None:
         await asyncio.sleep(1)
 
 
-async def run(service: Service, guard: Guard, listener: socket.socket) -> None:
+async def run(service: Service, listener: socket.socket) -> None:
     """Serve until SIGTERM or Ctrl-C, and then finish the requests in hand."""
     settings = service.settings
     metrics.WORKER.labels("api").set(1)
@@ -65,17 +65,14 @@ async def run(service: Service, guard: Guard, listener: socket.socket) -> None:
         "lifespan": "off",
     }
     options["timeout_keep_alive"] = 75  # longer than clients and proxies keep theirs, or they would reuse a closed one
-    config = uvicorn.Config(
-        app.create_app(service, guard), timeout_graceful_shutdown=int(settings.drain_timeout), **options
-    )
+    config = uvicorn.Config(app.create_app(service), timeout_graceful_shutdown=int(settings.drain_timeout), **options)
     server = uvicorn.Server(config)
     watches = [asyncio.create_task(_watch_models(service)), asyncio.create_task(_watch_policy(service))]
     for number in (signal.SIGINT, signal.SIGTERM):  # uvicorn sends its signal again once it has stopped
         signal.signal(number, lambda *_: setattr(server, "should_exit", True))
     with contextlib.suppress(TryAgain, TimeoutError):
         await asyncio.wait_for(service.source.pick(), _REFRESH_SECONDS)
-    host = f"[{settings.api_host}]" if ":" in settings.api_host else settings.api_host
-    print(f"ready: http://{host}:{settings.api_port}", flush=True)
+    print(f"ready: {address(settings.api_host, settings.api_port)}", flush=True)
     try:
         await server.serve([listener])
     finally:

@@ -4,14 +4,16 @@ import asyncio
 import secrets
 import time
 from collections.abc import Sequence
-from itertools import count
+from itertools import chain, count, repeat
 
-from tonedown.adapters.kafka import topics
-from tonedown.adapters.kafka.publish import Publisher
-from tonedown.api.batcher import MicroBatcher, Overloaded
-from tonedown.api.errors import ApiError, from_bad_record
+from fastapi import Request
+
+from tonedown.api.batcher import Overloaded
+from tonedown.api.errors import from_bad_record
+from tonedown.api.guard import Guard
 from tonedown.api.lanes import Lanes, ModelSource
-from tonedown.contract.errors import BadRecord, Fatal, TryAgain
+from tonedown.api.recorder import Recorder
+from tonedown.contract.errors import BadRecord, TryAgain
 from tonedown.contract.feedback import Feedback
 from tonedown.contract.messages import MOST_ALTERNATIVES, Flagged, Rewrite, Verdict
 from tonedown.contract.models import Models
@@ -22,19 +24,17 @@ from tonedown.formats.posts import ParsedPost, fallback_id
 from tonedown.pipeline.moderate import Pipeline, ProcessedRecord
 
 MOST_POSTS = 256
-_FEEDBACK_SECONDS = 10
 
 
 class Service:
     def __init__(self, pipeline: Pipeline, source: ModelSource) -> None:
         self.pipeline, self.source, self.settings = pipeline, source, pipeline.settings
+        self.guard, self.recorder = Guard(self.settings), Recorder(self.settings)
         size = self.settings.triton_request_bytes
         self._verdicts = Lanes(self._judge, source, self.settings, size)
         self._rewrites = Lanes(self._rewrite, source, self.settings, size // 8)
-        self._offsets = count(secrets.randbits(52))  # so that replicas do not share them
-        self._publisher = Publisher(self.settings)
-        self._feedback = MicroBatcher(self._publish, MOST_POSTS, _FEEDBACK_SECONDS)
-        self._publishing, self._topic_seen = asyncio.Lock(), False
+        # Each process is a partition of its own, so that a post's versions from two replicas are ordered by time.
+        self._partition, self._offsets = secrets.randbits(31), count(secrets.randbits(52))
 
     async def _judge(self, read: list[tuple[Record, ParsedPost]], models: Models) -> list[ProcessedRecord]:
         return await self.pipeline.judge(read, models)
@@ -47,21 +47,28 @@ class Service:
 
     def record(self, value: bytes | None, headers: Headers = ()) -> Record:
         """Return a record that stands for a post which came over HTTP."""
-        return Row(0, next(self._offsets), value, None, headers, "http", 0, int(time.time() * 1000))
+        return Row(0, next(self._offsets), value, None, headers, "http", self._partition, int(time.time() * 1000))
 
     async def results(self, read: Sequence[tuple[Record, ParsedPost]]) -> Sequence[ProcessedRecord]:
         """Judge the posts. Raises `Overloaded` or `TryAgain`."""
         return await self._verdicts.submit(read, "\n".join(post.text for _, post in read))
 
     async def verdicts_for_texts(
-        self, texts: Sequence[str], channel: str | None = None, html: bool = False
+        self,
+        texts: Sequence[str],
+        channel: str | None = None,
+        html: bool = False,
+        recorded: Sequence[str | None] = (),
     ) -> list[Verdict]:
-        """Return a verdict for each text, or raise `ApiError` if one cannot be scored, which other APIs cannot say."""
+        """Return a verdict for each text, or raise `ApiError` if one cannot be scored, which other APIs cannot say.
+
+        The first texts are recorded, as many as `recorded` has, each under that id or else under a new one.
+        """
         records = [self.record(None) for _ in texts]
         try:
             posts = [
-                ParsedPost(fallback_id(record), {None: text}, None, channel, html, counted=False)
-                for record, text in zip(records, texts, strict=True)
+                ParsedPost(post_id or fallback_id(record), {None: text}, text, channel, html, counted=False)
+                for record, text, post_id in zip(records, texts, chain(recorded, repeat(None)), strict=False)
             ]
             results = await self.results(list(zip(records, map(self.pipeline.reader.within_limit, posts), strict=True)))
             for result in results:
@@ -69,6 +76,7 @@ class Service:
                     raise result.error
         except BadRecord as error:
             raise from_bad_record(error) from None
+        await self.recorder.record(results[: len(recorded)], {})
         return [result.verdict for result in results if result.verdict]
 
     async def rewrites(self, posts: Sequence[Flagged]) -> Sequence[Rewrite | None]:
@@ -82,24 +90,16 @@ class Service:
         except (TimeoutError, TryAgain, Overloaded):
             return [self.pipeline.unread(post, "timeout", post["model"]) for post in posts]
 
-    async def _publish(self, batch: list[Feedback]) -> list[Feedback]:
-        async with asyncio.timeout(_FEEDBACK_SECONDS), self._publishing:
-            if not self._topic_seen:
-                await topics.require(self.settings, [self.settings.feedback_topic])
-                self._topic_seen = True
-            await self._publisher.publish([feedback.as_record(self.settings.feedback_topic) for feedback in batch])
-        return batch
-
-    async def send_feedback(self, feedback: Feedback) -> None:
-        """Write the feedback to Kafka, even if its sender hangs up, or raise a 503. Strikes heed it either way."""
+    async def send_feedback(self, feedback: Feedback, request: Request) -> bool:
+        """Write the feedback to Kafka, or raise a 503. Return whether its sender may change an outcome."""
+        if (moderator := self.guard.trusted_as(request)) is None:
+            feedback = feedback.model_copy(update={"advisory": True} if feedback.corrects or feedback.undoes else {})
+        elif moderator:
+            feedback = feedback.model_copy(update={"moderator": moderator})
         await self.pipeline.behaviour.note_feedback([(int(time.time() * 1000), feedback)])
-        try:
-            await asyncio.shield(self._feedback.submit([feedback], 1))
-        except (Fatal, TryAgain, TimeoutError) as error:
-            raise ApiError(
-                503, "no_kafka", f"feedback was not stored: {str(error) or 'Kafka does not answer'}"
-            ) from None
+        await self.recorder.send([feedback.as_record(self.settings.feedback_topic)], "feedback was not stored")
+        return not feedback.advisory
 
     async def close(self) -> None:
-        await self._publisher.close()
+        await self.recorder.close()
         await self.source.close()

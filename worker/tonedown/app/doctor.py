@@ -4,11 +4,13 @@ import asyncio
 import contextlib
 from collections.abc import Awaitable, Callable
 
+import aiohttp
 from redis import AuthenticationError
 
 from tonedown.adapters.kafka import connect, follow, topics
 from tonedown.adapters.redis import connection as redis
 from tonedown.adapters.triton.pool import Triton
+from tonedown.adapters.web import address
 from tonedown.config.settings import Settings
 from tonedown.contract.errors import BadRecord, Fatal, MissingText, TryAgain
 from tonedown.contract.models import member_names
@@ -81,10 +83,31 @@ async def _redis(settings: Settings) -> str:
     return "takes writes"
 
 
+async def _desk(settings: Settings) -> str:
+    desk = address(settings.desk_host, settings.desk_port)
+    try:
+        async with (
+            aiohttp.ClientSession(timeout=aiohttp.ClientTimeout(5), raise_for_status=True) as session,
+            session.get(f"{desk}/status") as answer,
+        ):
+            status = await answer.json()
+    except (aiohttp.ClientError, TimeoutError):
+        if settings.webhook_url:
+            raise Fatal(f"no desk answers at {desk}, and only a desk calls the webhook") from None
+        return f"none at {desk}; the workers need none"
+    if status["errors"]:
+        raise Fatal("; ".join(status["errors"]))
+    if status["webhook_error"]:
+        waiting = f"{status['webhook_waiting']} outcome(s) wait"
+        raise Fatal(f"the webhook fails ({status['webhook_error']}), and {waiting}: check TONEDOWN_WEBHOOK_URL")
+    return f"{status['waiting']} post(s) wait for a moderator"
+
+
 CHECKS: dict[str, Callable[[Settings], Awaitable[str]]] = {
     "policy": _policy,
     "kafka": _kafka,
     "posts": _posts,
     "triton": _triton,
     "redis": _redis,
+    "desk": _desk,
 }

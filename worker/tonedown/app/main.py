@@ -18,6 +18,7 @@ from tonedown.contract.errors import Fatal, TryAgain
 
 _EXTRAS = {
     "local": ("torch", "safetensors", "tokenizers", "filelock", "ctranslate2", "transformers", "peft", "psutil"),
+    "desk": ("sqlalchemy", "alembic", "psycopg", "standardwebhooks"),
     "registry": ("confluent_kafka", "fastavro", "grpc_tools"),
     "msk": ("aws_msk_iam_sasl_signer",),
     "report": ("matplotlib", "jinja2"),
@@ -30,11 +31,13 @@ _COMMANDS: list[Callable[..., None]] = [
     run.up,
     run.worker,
     run.serve,
+    run.desk,
     posts.send,
     history.tail,
     posts.check,
     history.explain,
     history.report,
+    history.erase,
     operate.doctor,
     operate.status,
     run.bench,

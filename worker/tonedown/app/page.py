@@ -2,7 +2,7 @@
 
 import base64
 import io
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from pathlib import Path
 
 import jinja2
@@ -17,9 +17,16 @@ def _png(figure: Figure) -> str:
 
 
 def write(
-    path: Path, title: str, about: Mapping[str, object], tables: Tables, plots: Mapping[str, Figure], errors: Tables
+    path: Path,
+    title: str,
+    about: Mapping[str, object],
+    tables: Tables,
+    plots: Mapping[str, Figure],
+    errors: Tables,
+    leading: Collection[str] = (),
 ) -> None:
-    """Write the page. `errors` are tables that quote posts, and stay folded away."""
+    """Write the page. The `leading` tables come before the plots. `errors` quote posts, and stay folded away."""
     template = jinja2.Template(Path(__file__).with_suffix(".html").read_text(encoding="utf-8"), autoescape=True)
     images = {name: _png(figure) for name, figure in plots.items()}
-    path.write_text(template.render(title=title, about=about, tables=tables, plots=images, errors=errors), "utf-8")
+    page = template.render(title=title, about=about, tables=tables, plots=images, errors=errors, leading=leading)
+    path.write_text(page, "utf-8")

@@ -10,6 +10,8 @@ from rich.console import Console
 from rich.table import Column, Table
 from rich.text import Text
 
+from tonedown.contract.categories import REVIEW_BAND
+
 _UNSAFE = regex.compile(r"[\p{Cc}\p{Cs}\p{Bidi_Control}\p{Zl}\p{Zp}]")
 _UNSAFE_IN_JSON = regex.compile(r"[\x7f-\x9f\p{Bidi_Control}\p{Zl}\p{Zp}]")
 _COLOURS = {"allow": "green", "review": "yellow", "flag": "red"}
@@ -44,8 +46,9 @@ def verdict(message: Mapping[str, Any], text: str) -> None:
     name = message["rule"] or next(iter(scores), None)
     if not name and message["scores"]:
         name, scores = "neutral", {"neutral": message["scores"]["neutral"]}
+    near = [rule["signal"] for rule in message["fired"] if rule["name"] == name == REVIEW_BAND and "signal" in rule]
     why = (name or "") if scores.get(name) is None else f"{name} {scores[name]:.2f}"
-    notes = [other for other in scores if other != name]
+    notes = [*(f"nearly {signal}" for signal in near), *(other for other in scores if other != name)]
     if message["capped_by"]:
         notes.append(f"capped by {message['capped_by']}")
     head = safe(f"{message['decision']:<8}"), _COLOURS.get(message["decision"], "")

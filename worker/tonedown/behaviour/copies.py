@@ -11,6 +11,7 @@ from rensa import RMinHash
 from tonedown.behaviour.log import EventLog, Lookup
 from tonedown.behaviour.sighting import Sighting
 from tonedown.contract.categories import COPIES
+from tonedown.contract.digest import digest
 from tonedown.text.characters import EMOJI_RUN
 from tonedown.text.clean import MENTION, clean_any
 from tonedown.text.links import links, without_links
@@ -45,7 +46,14 @@ def _fingerprint(shingles: list[str]) -> tuple[list[bytes], bytes]:
     return bands, bytes.fromhex(packed.hex()[7::8])
 
 
-def _are_alike(one: bytes, other: bytes) -> bool:
+def signature(text: str) -> bytes:
+    """Return 32 bytes for `are_alike`. A stock phrase is like nothing but itself."""
+    if shingles := _shingles(text):
+        return _fingerprint(shingles)[1]
+    return bytes.fromhex(digest(text.casefold().split(), size=_HASHES // 2))
+
+
+def are_alike(one: bytes, other: bytes) -> bool:
     differing = int.from_bytes(one) ^ int.from_bytes(other)
     differing |= differing >> 2
     return _HASHES - ((differing | differing >> 1) & _LOW_BITS).bit_count() >= _ALIKE
@@ -63,6 +71,6 @@ async def count(sightings: Sequence[Sighting], log: EventLog, seconds: int, most
     counts = {}
     for (seen, (_, short)), events in zip(prints.items(), found, strict=True):
         if limit := seen.rules.policy.behaviour.copies:
-            alike = [event for event in seen.earlier(events, events) if _are_alike(short, event.detail)]
+            alike = [event for event in seen.earlier(events, events) if are_alike(short, event.detail)]
             counts[seen] = seen.count_with(alike, limit.seconds)
     return counts

@@ -14,7 +14,7 @@ _KEPT = 50  # more than any limit needs, since some may be overturned
 
 def ruling_of(feedback: Feedback, time: int) -> dict[bytes, Ruling]:
     """Return the feedback's decision, if it has one, under the name of the verdict or the post that it is about."""
-    if not feedback.decision or not (feedback.verdict_id or feedback.id):
+    if not feedback.decision or feedback.advisory or not (feedback.verdict_id or feedback.id):
         return {}
     name = hashed("verdict", feedback.verdict_id) if feedback.verdict_id else hashed("post", feedback.id or "")
     return {name: Ruling(time, feedback.decision == "flag")}

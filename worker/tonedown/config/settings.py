@@ -1,14 +1,11 @@
 """Every setting. Each is the variable `TONEDOWN_<NAME>`, or a file of that name in `TONEDOWN_SECRETS_DIR`."""
 
 import os
-import re
 from pathlib import Path
-from typing import Annotated, Any, Literal, Self
-from urllib.parse import urlsplit
+from typing import Any, Literal, Self
 
 import platformdirs
 from pydantic import (
-    AfterValidator,
     AwareDatetime,
     Field,
     FilePath,
@@ -18,62 +15,26 @@ from pydantic import (
 )
 from pydantic_settings import BaseSettings, SettingsConfigDict
 
+from tonedown.config.setting_types import (
+    Addresses,
+    Codes,
+    FieldPath,
+    FieldPaths,
+    Mechanism,
+    NamedKeys,
+    Networks,
+    Pairs,
+    Pivot,
+    Precision,
+    RedisUrl,
+    SecretAddress,
+    SigningSecret,
+    Topic,
+    WebAddress,
+    split_commas,
+)
 from tonedown.contract.errors import Fatal
 from tonedown.contract.messages import MOST_ALTERNATIVES
-
-_PAIRS = r"^([A-Za-z]+=[^,]+(,[A-Za-z]+=[^,]+)*)?$"
-_PATH = r"^[^.]+(\.[^.]+)*$"
-
-
-def _addresses(value: str) -> str:
-    parts = [part.strip() for part in value.split(",")]
-    matches = [re.fullmatch(r"(?:[\w.-]+|\[[\da-fA-F:]+]):(\d{1,5})", part) for part in parts]
-    if not all(match and 0 < int(match[1]) < 65536 for match in matches):
-        raise ValueError("must be host:port, or several with commas between")
-    return ",".join(parts)
-
-
-def _redis_url(value: SecretStr) -> SecretStr:
-    """Refuse a URL that the client would fail on, or in which it would take part of the password for the address."""
-    url = value.get_secret_value()
-    advice = "must be redis://host:port/0, rediss://host:port/0 or off; percent-encode a password's / ? # [ and ]"
-    if not re.fullmatch(r"off|rediss?://([^/?#]*@)?([\w.-]+|\[[\da-fA-F:]+])(:\d{1,5})?(/\d*)?(\?(\w+=.*)?)?", url):
-        raise ValueError(advice)
-    try:
-        parts = urlsplit(url)
-        _ = parts.port
-        if parts.query:
-            from redis.asyncio import ConnectionPool
-
-            ConnectionPool.from_url(url).make_connection()  # tries the options, and opens no socket
-    except (ValueError, TypeError):  # their messages quote the URL
-        raise ValueError(f"{advice}, and give only options that redis-py knows") from None
-    return value
-
-
-def _paths(value: str) -> str:
-    paths = [path.strip() for path in value.split(",")]
-    if not all(re.fullmatch(_PATH, path) for path in paths):
-        raise ValueError("must be dotted paths, with commas between")
-    return ",".join(dict.fromkeys(paths))
-
-
-def _codes(value: str) -> str:
-    codes = sorted({code.strip().lower() for code in value.split(",")})
-    if value and not all(re.fullmatch("[a-z]{2}", code) for code in codes):
-        raise ValueError("must be ISO 639-1 codes, with commas between")
-    return ",".join(codes)
-
-
-Codes = Annotated[str, AfterValidator(_codes)]
-Addresses = Annotated[str, AfterValidator(_addresses)]
-Topic = Annotated[str, Field(pattern=r"^[a-zA-Z0-9._-]{0,249}$")]
-FieldPath = Annotated[str, Field(pattern=_PATH)]
-FieldPaths = Annotated[str, AfterValidator(_paths)]
-Mechanism = Literal["PLAIN", "SCRAM-SHA-256", "SCRAM-SHA-512", "OAUTHBEARER", "AWS_MSK_IAM"]
-WebAddress = Annotated[str, Field(pattern=r"^https?://[^@\s]+$")]
-Precision = Literal["auto", "int8", "bf16", "fp32"]
-Pivot = Literal["fr", "de", "ru", "hi"]
 
 
 class Settings(BaseSettings):
@@ -91,7 +52,7 @@ class Settings(BaseSettings):
     kafka_password: SecretStr | None = Field(None, description="The SASL password, or OAuth's client secret")
     kafka_oauth_url: WebAddress | None = Field(None, description="The token endpoint, for `OAUTHBEARER`")
     kafka_oauth_scope: str | None = Field(None, description="The scope to ask it for")
-    kafka_oauth_extensions: str = Field("", pattern=_PAIRS, description="SASL extensions, as `name=value,name=value`")
+    kafka_oauth_extensions: Pairs = Field("", description="SASL extensions, as `name=value,name=value`")
     kafka_aws_region: str | None = Field(None, description="The cluster's region, for `AWS_MSK_IAM`, which implies TLS")
     kafka_request_timeout: float = Field(10, ge=1, le=600, description="Seconds for one request to a broker")
 
@@ -101,8 +62,11 @@ class Settings(BaseSettings):
     rewrites_topic: Topic = Field("", description="Rewrites; `<topic>.rewrites` if unset")
     dead_topic: Topic = Field("", description="Dead letters; `<topic>.dead` if unset")
     feedback_topic: Topic = Field("", description="Corrections; `<topic>.feedback` if unset")
+    outcomes_topic: Topic = Field("", description="Each held post's state, from the desk; `<topic>.outcomes` if unset")
+    erasures_topic: Topic = Field("", description="What `erase` has erased; `<topic>.erasures` if unset")
     classify_group: str = Field("tonedown-classify", description="The classify agent's consumer group")
     rewrite_group: str = Field("tonedown-rewrite", description="The rewrite agent's consumer group")
+    desk_group: str = Field("tonedown-desk", description="The desk's consumer group")
     start_from: Literal["earliest", "latest"] | AwareDatetime = Field(
         "earliest", description="Where a new classify group starts: `earliest`, `latest` or an RFC 3339 time"
     )
@@ -183,7 +147,7 @@ class Settings(BaseSettings):
     triton_ca_file: FilePath | None = Field(None, description="Trust this authority, not the system's; implies TLS")
     triton_timeout: float = Field(20, gt=0, description="Seconds for one call; doubled after each timeout, to 8 times")
     triton_request_bytes: int = Field(8_192, ge=512, description="Text in one call; 65,536 suits a GPU")
-    redis_url: Annotated[SecretStr, AfterValidator(_redis_url)] = Field(
+    redis_url: RedisUrl = Field(
         SecretStr("redis://127.0.0.1:6379/0"), description="`rediss://` for TLS; `off` for no cache"
     )
     redis_password: SecretStr | None = Field(None, description="Redis's password, if it is not in the URL")
@@ -213,17 +177,43 @@ class Settings(BaseSettings):
         None, description="Its address behind a proxy: an allowed `Host`, and the root in the discovery document"
     )
     api_keys: SecretStr | None = Field(None, description="The keys that its POST routes take, with commas between")
+    api_server_keys: SecretStr | None = Field(
+        None, description="Further keys, for your own servers alone: they may record verdicts and change outcomes"
+    )
+    api_record: bool = Field(False, description="Publish the verdicts and rewrites of your servers' requests to Kafka")
+    help_url: WebAddress = Field(
+        "https://findahelpline.com", description="Where the page at `/` sends an author who may need help"
+    )
     api_allow_anonymous: bool = Field(False, description="Let it listen beyond loopback with no keys")
     api_origins: str = Field("", description="The origins whose pages may call it, with commas between")
     api_max_wait: float = Field(5, gt=0, description="Seconds that a request may wait for its turn, before a 429")
     api_rewrite_timeout: float = Field(5, gt=0, description="Seconds for a request's rewrites, before `timeout`")
 
+    desk_host: str = Field("127.0.0.1", description="Where `desk` listens")
+    desk_port: int = Field(8480, ge=1, le=65_535, description="Its port")
+    desk_public_url: WebAddress | None = Field(None, description="Its address, if it is reached by a DNS name")
+    desk_db: SecretStr | None = Field(
+        None, description="A SQLAlchemy URL of SQLite or PostgreSQL; a file in the user's data folder if unset"
+    )
+    desk_retention_days: float = Field(30, gt=0, description="How long it keeps a post after its last change")
+    moderator_keys: NamedKeys | None = Field(
+        None, description="The moderators' logins, as `name:key,name:key`. The HTTP API takes them too"
+    )
+    desk_user_header: str | None = Field(None, description="Or the header in which a proxy names the moderator")
+    desk_trusted_proxies: Networks = Field(
+        "127.0.0.1/32,::1/128", description="The addresses or networks whose header is believed, with commas between"
+    )
+    webhook_url: SecretAddress | None = Field(None, description="Where the desk posts each outcome")
+    webhook_secret: SigningSecret | None = Field(
+        None, description="Which signs it: `whsec_` and random bytes in base64"
+    )
+
     @model_validator(mode="after")
     def _complete(self) -> Self:
-        for name in ("moderated", "flagged", "rewrites", "dead", "feedback"):
+        for name in ("moderated", "flagged", "rewrites", "dead", "feedback", "outcomes", "erasures"):
             setattr(self, f"{name}_topic", getattr(self, f"{name}_topic") or f"{self.topic}.{name}")
         if len(set(self.topics)) < len(self.topics):
-            raise ValueError("TONEDOWN_TOPIC and the five TONEDOWN_*_TOPIC names must all differ")
+            raise ValueError("TONEDOWN_TOPIC and the seven TONEDOWN_*_TOPIC names must all differ")
         needed = {"OAUTHBEARER": "kafka_oauth_url", "AWS_MSK_IAM": "kafka_aws_region"}.get(
             self.kafka_sasl_mechanism or ""
         )
@@ -232,7 +222,22 @@ class Settings(BaseSettings):
         login = self.kafka_sasl_mechanism, self.kafka_username, self.kafka_password
         if self.kafka_sasl_mechanism != "AWS_MSK_IAM" and len({not value for value in login}) > 1:
             raise ValueError("set all of TONEDOWN_KAFKA_SASL_MECHANISM, _USERNAME and _PASSWORD, or none")
+        if bool(self.webhook_url) != bool(self.webhook_secret):
+            raise ValueError("set both TONEDOWN_WEBHOOK_URL and TONEDOWN_WEBHOOK_SECRET, or neither")
         return self
+
+    @property
+    def moderators(self) -> dict[str, str]:
+        """Return each moderator's name, by key."""
+        return {key: name for name, key in (pair.split(":", 1) for pair in split_commas(self.moderator_keys))}
+
+    @property
+    def desk_file(self) -> Path:
+        """Return where the desk's database is if no URL names it, which is where `up` keeps it by default."""
+        return self.desk_file_in(platformdirs.user_data_path("tonedown"))
+
+    def desk_file_in(self, data_folder: Path) -> Path:
+        return data_folder / "desk" / f"{self.moderated_topic}.sqlite"
 
     @property
     def cascade_at(self) -> float | None:
@@ -256,7 +261,15 @@ class Settings(BaseSettings):
 
     @property
     def topics(self) -> list[str]:
+        return [*self.text_topics, *self.compacted_topics]
+
+    @property
+    def text_topics(self) -> list[str]:
         return [*self.worker_topics, self.feedback_topic]
+
+    @property
+    def compacted_topics(self) -> list[str]:
+        return [self.outcomes_topic, self.erasures_topic]
 
     @property
     def worker_topics(self) -> list[str]:

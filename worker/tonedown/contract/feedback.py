@@ -11,6 +11,7 @@ from tonedown.contract.digest import digest
 from tonedown.contract.errors import nearest
 from tonedown.contract.records import Outgoing, Record
 
+LONGEST_ID = 1024
 _MOST_CHARS = 100_000
 
 
@@ -25,7 +26,7 @@ class Feedback(BaseModel):
 
     model_config = ConfigDict(coerce_numbers_to_str=True, extra="forbid")
 
-    id: str | None = Field(None, min_length=1, max_length=1024, description="The post's")
+    id: str | None = Field(None, min_length=1, max_length=LONGEST_ID, description="The post's")
     verdict_id: str | None = Field(None, min_length=1, max_length=64)
     text: str | None = Field(None, max_length=_MOST_CHARS, description="Without it, it is looked up among the verdicts")
     decision: Decision | None = None
@@ -35,6 +36,14 @@ class Feedback(BaseModel):
     rewrite: Literal["accepted", "edited", "rejected"] | None = None
     moderator: str | None = Field(None, max_length=256, description="Who ruled")
     note: str | None = Field(None, max_length=2_000, description="Why")
+    ruling_id: str | None = Field(None, min_length=1, max_length=64, description="A name for this ruling, for `undoes`")
+    undoes: str | None = Field(
+        None,
+        min_length=1,
+        max_length=64,
+        description="A ruling to withdraw; `decision` is then the one that it replaced",
+    )
+    advisory: bool | None = Field(None, description="Its sender may not change an outcome. The HTTP API sets this")
 
     @model_validator(mode="before")
     @classmethod

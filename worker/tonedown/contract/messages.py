@@ -1,5 +1,6 @@
 """The messages that Tonedown publishes. The JSON Schemas in docs/schemas are generated from these types."""
 
+from datetime import UTC, datetime
 from typing import Any, Literal, NotRequired
 
 from typing_extensions import TypedDict
@@ -170,6 +171,7 @@ class FieldRewrite(TextRewrite):
     verdict_id: str
     id: str
     source: Source
+    author: NotRequired[str | None]
     text: str
     field: NotRequired[str | None]
     model: str
@@ -180,3 +182,21 @@ class Rewrite(FieldRewrite):
     """One for every flagged post. `others` has one for each further flagged field."""
 
     others: NotRequired[list[FieldRewrite]]
+
+
+class Outcome(TypedDict):
+    """The current state of a post that has been held or ruled on. A deletion or an erasure is a tombstone."""
+
+    schema: Literal[1]
+    id: str
+    verdict_id: str | None
+    decision: Decision
+    by: Literal["model", "moderator"]
+    moderator: str | None
+    rule: str | None
+    at: str
+
+
+def timestamp_text(seconds: float) -> str:
+    """Return a time as messages give it: RFC 3339 in UTC, with milliseconds."""
+    return datetime.fromtimestamp(seconds, UTC).isoformat(timespec="milliseconds").replace("+00:00", "Z")

@@ -30,6 +30,12 @@ UNKNOWN_CHANNEL = Counter("tonedown_unknown_channel", "Posts in a channel that i
 UNCHECKED = Counter("tonedown_behaviour_unchecked", "Posts whose behaviour was not checked, because Redis failed")
 REQUESTS = Counter("tonedown_api_requests", "Answers to POST requests", ["route", "status"])
 REQUEST_SECONDS = Histogram("tonedown_api_seconds", "Time to answer a POST request", ["route"], buckets=_SECONDS)
+DESK_WAITING = Gauge("tonedown_desk_waiting_posts", "Posts that wait for a moderator", ["urgent"])
+DESK_OLDEST = Gauge("tonedown_desk_oldest_waiting_seconds", "Age of the oldest of those", ["urgent"])
+DESK_EXPIRED = Counter("tonedown_desk_expired_waiting", "Posts that the desk dropped for their age while they waited")
+OUTCOMES = Counter("tonedown_outcomes", "Outcomes confirmed by `kafka` or by the `webhook`", ["to"])
+WEBHOOK_WAITING = Gauge("tonedown_webhook_waiting", "Outcomes that the webhook has not confirmed")
+WEBHOOK_FAILING = Gauge("tonedown_webhook_failing", "1 while an outcome waits whose last delivery failed")
 
 # A series that starts at zero lets `increase` see its first event.
 for _decision in DECISIONS:

@@ -4,10 +4,13 @@ import re
 from collections.abc import Sequence
 from typing import NamedTuple, Protocol
 
+from tonedown.contract.messages import Source
+
 Headers = Sequence[tuple[str, bytes | None]]
 
 REPLAY = "tonedown.replay"
 REVIEWED = ("tonedown.reviewed", b"true")  # on a dead letter, and its replay, whose post has had its review verdict
+TOMBSTONE_SOURCE = "tonedown.source"  # on a forwarded tombstone: where it was read, as JSON
 SCHEMA_ID = "__value_schema_id"  # where Confluent's serializers may put the schema's id, in place of a prefix
 _HEADER_OVERHEAD = 2
 
@@ -30,6 +33,15 @@ class Outgoing(NamedTuple):
     value: bytes | None
     headers: Headers
     source_partition: int
+
+
+def source(record: Record) -> Source:
+    return {
+        "topic": record.topic,
+        "partition": record.partition,
+        "offset": record.offset,
+        "timestamp": record.timestamp,
+    }
 
 
 def envelope_size(record: Record | Outgoing) -> int:

@@ -4,6 +4,7 @@ from functools import cached_property
 from pathlib import Path
 
 from tonedown.config.policy import Policy
+from tonedown.contract.descriptions import DESCRIPTIONS
 from tonedown.contract.errors import Fatal
 from tonedown.detect.kinds import KINDS
 from tonedown.detect.terms import PolicyTerms, compile_terms
@@ -38,6 +39,11 @@ class Rules:
     def lacks_channel(self, name: str | None) -> bool:
         """Return whether the policy has channels, and a post names one that is not among them."""
         return bool(name and self.policy.channels) and self.of_channel(name) is self
+
+    def description(self, rule: str) -> str:
+        """Return what it means that a rule fired, as a sentence."""
+        says = self.policy.rules[rule].says if rule in self.policy.rules else None
+        return DESCRIPTIONS.get(rule) or f"It breaks this community's rule “{says or rule}”."
 
     @cached_property
     def for_html(self) -> "Rules":

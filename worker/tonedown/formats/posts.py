@@ -75,6 +75,15 @@ class PostReader:
             return fallback_id(record)
         return post_id if len(post_id) <= _LONGEST_ID and "\ufffd" not in post_id else None
 
+    def names_of(self, record: Record) -> tuple[str | None, str | None]:
+        """Return the id and the author of any record, as far as they can be read."""
+        try:
+            return self.id_of(record), self._name(
+                "author", record, self._decoder.salvage(self._decoder.payload(record))
+            )
+        except BadRecord:
+            return self.id_of(record), self._name("author", record, None)
+
     def read(self, record: Record) -> ParsedPost:
         """Return the record's post, or raise `BadRecord`. It may block if `waits` is true."""
         settings = self._settings

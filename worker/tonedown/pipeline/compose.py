@@ -4,23 +4,14 @@ from collections.abc import Callable, Mapping
 from typing import cast
 
 from tonedown.contract.digest import digest
-from tonedown.contract.messages import SCHEMA, FieldRewrite, FieldScores, Flagged, Rewrite, Source, TextRewrite, Verdict
-from tonedown.contract.records import Record, origin
+from tonedown.contract.messages import SCHEMA, FieldRewrite, FieldScores, Flagged, Rewrite, TextRewrite, Verdict
+from tonedown.contract.records import Record, origin, source
 from tonedown.detect.decide import Assessment
 from tonedown.formats.posts import ParsedPost
 
 
-def _source(record: Record) -> Source:
-    return {
-        "topic": record.topic,
-        "partition": record.partition,
-        "offset": record.offset,
-        "timestamp": record.timestamp,
-    }
-
-
 def verdict_id(record: Record, model: str, policy: str) -> str:
-    return digest(_source(record), model, policy, size=16)
+    return digest(source(record), model, policy, size=16)
 
 
 def verdict(
@@ -31,7 +22,7 @@ def verdict(
         "verdict_id": verdict_id(record, model, policy),
         "id": post.id,
         "moderated_at": now,
-        "source": _source(record),
+        "source": source(record),
         "decision": assessment.decision,
         "rule": assessment.rule,
         "fired": assessment.fired,
@@ -76,6 +67,7 @@ def rewrite(post: Flagged, outcome_of: Callable[[str], TextRewrite], model: str,
             "verdict_id": post["verdict_id"],
             "id": post["id"],
             "source": post["source"],
+            "author": post.get("author"),
             "text": text,
             "field": field,
             **outcome_of(text),

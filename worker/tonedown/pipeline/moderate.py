@@ -6,7 +6,7 @@ import math
 import time
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
-from datetime import UTC, datetime
+from datetime import datetime
 from typing import NamedTuple
 
 from tonedown import llm
@@ -16,7 +16,7 @@ from tonedown.contract import metrics
 from tonedown.contract.categories import COPIES, DECISIONS, UNSCORABLE
 from tonedown.contract.digest import digest
 from tonedown.contract.errors import BadRecord, MissingText, Unscorable
-from tonedown.contract.messages import Flagged, Refusal, Rewrite, TextRewrite, Verdict
+from tonedown.contract.messages import Flagged, Refusal, Rewrite, TextRewrite, Verdict, timestamp_text
 from tonedown.contract.models import Models
 from tonedown.contract.records import Record
 from tonedown.detect.decide import Assessment, decide
@@ -197,7 +197,7 @@ class Pipeline:
             fields, model, checked = await self._assess_with_behaviour(posts, rules, models)
         else:
             fields, model = await self._assess([post for _, post in posts], rules, models)
-        now = datetime.now(UTC).isoformat(timespec="milliseconds").replace("+00:00", "Z")
+        now = timestamp_text(time.time())
         stamp, assessed, results = (model, rules.version, now), iter(fields), []
         for record, post in read:
             if isinstance(post, ParsedPost):

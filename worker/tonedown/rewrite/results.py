@@ -25,10 +25,15 @@ def refused(reason: Refusal, spans: list[Span], refused_for: RefusedFor | None =
     }
 
 
-def refuse_unread(text: str, reason: Refusal, language: Language) -> TextRewrite:
-    """Return a refusal without running any model. Its spans come from the lexicon."""
+def listed_words(text: str, language: Language) -> list[Span]:
+    """Return the spans of the words that the lexicon is sure of."""
     words = ((match, language.lexicon.scores.get(match[0].lower(), 0)) for match in re.finditer(r"\w+", text))
-    return refused(reason, [{"start": w.start(), "end": w.end(), "score": score} for w, score in words if score > 0.8])
+    return [{"start": word.start(), "end": word.end(), "score": score} for word, score in words if score > 0.8]
+
+
+def refuse_unread(text: str, reason: Refusal, language: Language) -> TextRewrite:
+    """Return a refusal without running any model."""
+    return refused(reason, listed_words(text, language))
 
 
 def suggested(ranked: list[Candidate], spans: list[Span]) -> TextRewrite:

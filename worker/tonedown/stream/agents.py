@@ -1,4 +1,4 @@
-"""The Faust agent of a worker: one for the classify role, and one for the rewrite role.
+"""The Faust agent of a process: there is one for the classify role, one for the rewrite role, and one for the desk.
 
 Faust runs the agent and hands it micro-batches through a channel. aiokafka does all of the reading, writing and
 committing (`read.py` and `deliver.py`), because Faust's own Kafka transport can lose posts: see docs/architecture.md.
@@ -8,11 +8,10 @@ import asyncio
 import contextlib
 import logging
 import tempfile
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Awaitable, Callable
 
 import faust
 
-from tonedown.stream.deliver import Delivery
 from tonedown.stream.read import Batch
 
 
@@ -29,14 +28,14 @@ class _App(faust.App):
 
 @contextlib.asynccontextmanager
 async def running_agent(
-    name: str, group: str, delivery: Delivery, failed: asyncio.Future[None]
+    name: str, group: str, submit: Callable[[Batch], Awaitable[None]], failed: asyncio.Future[None]
 ) -> AsyncIterator[faust.ChannelT[Batch]]:
     """Start the agent, and yield the channel that it reads. If the agent raises, `failed` gets the exception."""
 
     async def agent(batches: faust.StreamT[Batch]) -> None:
         try:
             async for batch in batches:
-                await delivery.submit(*batch)
+                await submit(batch)
         except Exception as error:  # Faust would restart the agent and go on, without this batch
             failed.set_exception(error)
             await asyncio.Future()

@@ -9,7 +9,7 @@ from tonedown.contract.categories import CLASSES
 from tonedown.contract.models import Models
 from tonedown.contract.records import REVIEWED, Record
 from tonedown.pipeline.moderate import Pipeline
-from tonedown.stream.outputs import Outputs, dead_letter, reply
+from tonedown.stream.outputs import Outputs, dead_letter, reply, tombstone
 
 _SCORES_SAMPLED = 16
 
@@ -34,8 +34,8 @@ async def classify(records: Sequence[Record], pipeline: Pipeline, models: Models
             for category in verdict["triggered"]:
                 outputs.counts[metrics.TRIGGERED, category] += 1
         elif record.value is None:
-            outputs.first.append(reply(record, settings.flagged_topic, None))
-            outputs.then.append(reply(record, settings.moderated_topic, None))
+            outputs.first.append(tombstone(record, settings.flagged_topic))
+            outputs.then.append(tombstone(record, settings.moderated_topic))
             outputs.counts[metrics.PASSED, "tombstone"] += 1
         elif not error:
             outputs.counts[metrics.PASSED, "skipped"] += 1

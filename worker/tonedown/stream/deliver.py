@@ -48,8 +48,8 @@ class Delivery:
         publish: Callable[[list[Outgoing]], Awaitable[None]],
         health: Health,
         most: int,
-        is_long: Callable[[Record], bool],
-        check: Callable[[Sequence[BadRecord | None]], Awaitable[None]],
+        is_long: Callable[[Record], bool] = lambda _: False,
+        check: Callable[[Sequence[BadRecord | None]], Awaitable[None]] | None = None,
     ) -> None:
         self._step, self._publish, self._health, self._most = step, publish, health, most
         self._is_long, self._check, self._numbers = is_long, check, count()
@@ -121,7 +121,8 @@ class Delivery:
 
     async def _finish(self, lane: _Lane) -> None:
         outputs = await lane.batches[0].outputs
-        await self._health.retry("check", partial(self._check, outputs.errors))
+        if self._check:
+            await self._health.retry("check", partial(self._check, outputs.errors))
         async with self._publishing:
             with metrics.STAGE.labels("publish").time():
                 for waiting in (outputs.first, outputs.then):

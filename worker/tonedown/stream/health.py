@@ -4,14 +4,13 @@ import asyncio
 import logging
 import random
 import time
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Sequence
 from typing import TypeVar
 
 from tonedown.contract import metrics
 from tonedown.contract.errors import TryAgain
 
 _LONGEST_BACKOFF = 3.0
-_SERVICES = ("kafka", "triton")
 _log = logging.getLogger(__name__)
 _Result = TypeVar("_Result")
 
@@ -19,8 +18,8 @@ _Result = TypeVar("_Result")
 class Health:
     """Each activity reports its own error, so that one which works does not hide one which fails."""
 
-    def __init__(self, stuck_seconds: float) -> None:
-        self._stuck_seconds = stuck_seconds
+    def __init__(self, stuck_seconds: float, services: Sequence[str] = ("kafka", "triton")) -> None:
+        self._stuck_seconds, self._services = stuck_seconds, services
         self._beaten_at = time.monotonic()
         self._errors: dict[str, TryAgain] = {}
 
@@ -45,14 +44,23 @@ class Health:
             return
         if error and str(error) not in before:
             _log.log(
-                logging.WARNING if error.service in (*_SERVICES, "registry") else logging.INFO,
+                logging.WARNING if error.service in (*self._services, "registry") else logging.INFO,
                 "not ready: %s",
                 error,
             )
         elif not self._errors:
             _log.info("ready")
-        for service in _SERVICES:
+        for service in self._services:
             metrics.SERVICE_UP.labels(service).set(all(other.service != service for other in self._errors.values()))
+
+    async def watch(self, activity: str, check: Callable[[], Awaitable[None]]) -> None:
+        """Run a check once, and report how it went."""
+        try:
+            await check()
+        except TryAgain as error:
+            self.report(activity, error)
+        else:
+            self.report(activity, None)
 
     async def retry(self, activity: str, attempt: Callable[[], Awaitable[_Result]]) -> _Result:
         """Return the attempt's result, repeating it with backoff for as long as it raises `TryAgain`."""

@@ -4,10 +4,21 @@ from collections import Counter
 from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import dataclass, field
 
+import orjson
 import prometheus_client
 
 from tonedown.contract.errors import BadRecord
-from tonedown.contract.records import REPLAY, REVIEWED, SCHEMA_ID, Outgoing, Record, envelope_size, origin
+from tonedown.contract.records import (
+    REPLAY,
+    REVIEWED,
+    SCHEMA_ID,
+    TOMBSTONE_SOURCE,
+    Outgoing,
+    Record,
+    envelope_size,
+    origin,
+    source,
+)
 
 _MOST_BYTES = 262_144
 _MOST_ENVELOPE = 327_680  # the highest that TONEDOWN_MAX_RECORD_BYTES goes, so a post always keeps its key and headers
@@ -37,6 +48,12 @@ def reply(record: Record, topic: str, value: bytes | None) -> Outgoing:
         return Outgoing(topic, record.key and record.key[:_MOST_BYTES], value, (), record.partition)
     headers = [header for header in record.headers if header[0] not in _INPUT_ONLY]
     return Outgoing(topic, record.key, value, headers, record.partition)
+
+
+def tombstone(record: Record, topic: str) -> Outgoing:
+    """Return a tombstone that says where it was read, so that it does not erase a later post with its key."""
+    forwarded = reply(record, topic, None)
+    return forwarded._replace(headers=[*forwarded.headers, (TOMBSTONE_SOURCE, orjson.dumps(source(record)))])
 
 
 def dead_letter(record: Record, topic: str, error: BadRecord, reviewed: bool = False) -> Outgoing:

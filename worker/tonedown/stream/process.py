@@ -7,6 +7,7 @@ import os
 import signal
 import sys
 import threading
+from collections.abc import Awaitable, Callable
 
 from tonedown.adapters import logs
 from tonedown.adapters.kafka import topics
@@ -40,17 +41,13 @@ async def _exit_by_deadline(stop: asyncio.Event, seconds: float) -> None:
     timer.start()
 
 
-async def _run_one(role: RoleName, settings: Settings) -> int:
-    from tonedown.stream.worker import Worker
-
-    if os.environ.get(_CHILD):
-        threading.Thread(target=_follow_parent, daemon=True).start()
+async def until_stopped(work: Callable[[asyncio.Event], Awaitable[None]], settings: Settings) -> int:
+    """Run an agent until a signal sets the event that it is given, and return the exit status."""
     stop = _stop_on_signals()
     deadline = asyncio.create_task(_exit_by_deadline(stop, settings.drain_timeout + _GRACE_SECONDS))
-    worker = Worker(role, settings)
     gc.freeze()
     try:
-        await worker.run(stop)
+        await work(stop)
     except Fatal:
         raise
     except Exception:
@@ -59,6 +56,14 @@ async def _run_one(role: RoleName, settings: Settings) -> int:
     finally:
         deadline.cancel()
     return 0
+
+
+async def _run_one(role: RoleName, settings: Settings) -> int:
+    from tonedown.stream.worker import Worker
+
+    if os.environ.get(_CHILD):
+        threading.Thread(target=_follow_parent, daemon=True).start()
+    return await until_stopped(Worker(role, settings).run, settings)
 
 
 async def _run_both(settings: Settings) -> int:

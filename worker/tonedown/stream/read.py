@@ -51,6 +51,13 @@ async def place_new_group(settings: Settings) -> None:
     if settings.start_from == "earliest":
         return
     partitions = await topics.require(settings, [settings.topic])
+    try:
+        await _place(settings, partitions)
+    except errors.KafkaError as error:
+        raise Fatal(f"cannot join the group {settings.classify_group}: {type(error).__name__}") from None
+
+
+async def _place(settings: Settings, partitions: list[TopicPartition]) -> None:
     async with connect.new_consumer(settings, group_id=settings.classify_group) as consumer:
         consumer.assign(partitions)
         if any([await consumer.committed(partition) is not None for partition in partitions]):
@@ -103,7 +110,7 @@ class Reader(ConsumerRebalanceListener):  # type: ignore[misc]
         )
 
     def _subscribe(self) -> None:
-        self._health.report("group", TryAgain("group", "joining the consumer group"))
+        self._health.report(f"group of {self._topic}", TryAgain("group", "joining the consumer group"))
         self._consumer.subscribe([self._topic], listener=self)
 
     async def start(self) -> None:
@@ -262,7 +269,7 @@ class Reader(ConsumerRebalanceListener):  # type: ignore[misc]
         _log.info("reading partitions %s of %s", sorted(partition.partition for partition in assigned), self._topic)
         self._assigned_generation = self._delivery.generation
         self._probation_until = min(self._probation_until, time.monotonic() + _PROBATION_SECONDS)
-        self._health.report("group", None)
+        self._health.report(f"group of {self._topic}", None)
 
     async def stop(self) -> None:
         await self._hand_over()

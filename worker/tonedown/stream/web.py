@@ -12,7 +12,11 @@ _FREE_PORTS = range(9464, 9564)
 _log = logging.getLogger(__name__)
 
 
-async def serve(health: Health, host: str, port: int | None) -> web.AppRunner:
+async def serve(
+    health: Health, host: str, port: int | None, application: web.Application | None = None, prefix: str = "HTTP"
+) -> web.AppRunner:
+    """Listen, with the routes of `application` too. `prefix` is that of the settings for the host and the port."""
+
     async def healthz(_: web.Request) -> web.Response:
         return web.Response(text="ok\n") if health.alive else web.Response(text="stuck\n", status=503)
 
@@ -22,7 +26,7 @@ async def serve(health: Health, host: str, port: int | None) -> web.AppRunner:
     async def metrics(_: web.Request) -> web.Response:
         return web.Response(body=generate_latest(), headers={"Content-Type": CONTENT_TYPE_LATEST})
 
-    application = web.Application()
+    application = application or web.Application()
     application.add_routes([web.get(f"/{route.__name__}", route) for route in (healthz, readyz, metrics)])
     runner = web.AppRunner(application, access_log=None, shutdown_timeout=0.5)
     await runner.setup()
@@ -34,4 +38,6 @@ async def serve(health: Health, host: str, port: int | None) -> web.AppRunner:
         else:
             _log.info("health and metrics on %s:%d", host, candidate)
             return runner
-    raise Fatal(f"cannot listen on {host}:{candidate} ({cause}): change TONEDOWN_HTTP_HOST or TONEDOWN_HTTP_PORT")
+    raise Fatal(
+        f"cannot listen on {host}:{candidate} ({cause}): change TONEDOWN_{prefix}_HOST or TONEDOWN_{prefix}_PORT"
+    )

@@ -1,7 +1,7 @@
 """Read a topic outside any consumer group."""
 
 import contextlib
-from collections.abc import AsyncGenerator, Callable
+from collections.abc import AsyncGenerator, Callable, Collection
 from datetime import datetime
 
 from tonedown.adapters.kafka import connect, topics
@@ -15,17 +15,17 @@ async def batches(
     topic: str,
     start: datetime | bool = True,
     wait: bool = False,
-    key: bytes | None = None,
+    keys: Collection[bytes] = (),
     progress: Callable[[int, int], None] = lambda done, total: None,
     earlier: Callable[[int, int], int] = lambda partition, start: start,
 ) -> AsyncGenerator[list[Record], None]:
-    """Yield records from a time, with True from the first, or with False from now. `key` selects its partition.
+    """Yield records from a time, with True from the first, or with False from now. `keys` select their partitions.
 
-    `earlier` may move a partition's start back. Without `wait`, it ends at the records that were there when it began.
+    `earlier` may move a partition's start. Without `wait`, it ends at the records that were there when it began.
     """
     partitions = await topics.require(settings, [topic])
-    if key is not None:
-        partitions = [partitions[key_hash(key) % len(partitions)]]
+    if keys:
+        partitions = sorted({partitions[key_hash(key) % len(partitions)] for key in keys})
     async with connect.new_consumer(settings, auto_offset_reset="earliest", fetch_max_bytes=16 << 20) as consumer:
         consumer.assign(partitions)
         ends = await consumer.end_offsets(partitions)
@@ -38,7 +38,7 @@ async def batches(
             starts = {place: first.offset if first else ends[place] for place, first in first_records.items()}
         starts = {place: max(earlier(place.partition, offset), oldest[place]) for place, offset in starts.items()}
         for place, offset in starts.items():
-            consumer.seek(place, offset)
+            consumer.seek(place, min(offset, ends[place]))
         total = left = sum(max(ends[place] - offset, 0) for place, offset in starts.items())
         while wait or left:
             for place, records in (await consumer.getmany(timeout_ms=500, max_records=10_000)).items():

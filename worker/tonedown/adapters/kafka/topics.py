@@ -1,9 +1,11 @@
 """Make and check topics."""
 
 import asyncio
+from datetime import UTC, datetime, timedelta
 
 from aiokafka import TopicPartition
 from aiokafka.admin import AIOKafkaAdminClient, NewTopic
+from aiokafka.admin.config_resource import ConfigResource, ConfigResourceType
 from aiokafka.errors import InvalidConfigurationError, PolicyViolationError, TopicAlreadyExistsError, for_code
 
 from tonedown.adapters.kafka import connect
@@ -12,6 +14,7 @@ from tonedown.contract.errors import Fatal
 
 _SEGMENTS = 24  # in one retention; Kafka deletes whole segments, so a record outstays it by up to one segment's time
 _SHORTEST_SEGMENT_MS = 600_000
+_FOR_EVER_MS = 100 * 365 * 86_400_000
 _CONFIG_REFUSED = (InvalidConfigurationError.errno, PolicyViolationError.errno)
 
 
@@ -35,10 +38,12 @@ async def create(settings: Settings) -> tuple[list[str], dict[str, str]]:
     async with connect.admin(settings) as admin:
         existing = await admin.list_topics()
         missing = [name for name in settings.topics if name not in existing]
-        answers = await _request(admin, settings, missing, retention | rolling)
+        compacted = [name for name in missing if name in settings.compacted_topics]
+        answers = await _request(admin, settings, [n for n in missing if n not in compacted], retention | rolling)
         # Some services, such as MSK Serverless, manage segments themselves.
         again = [name for name, (code, _) in answers.items() if code in _CONFIG_REFUSED]
         answers |= await _request(admin, settings, again, retention)
+        answers |= await _request(admin, settings, compacted, {"cleanup.policy": "compact"})
         made, refused = [], {}
         for name, (code, message) in answers.items():
             if code == 0:
@@ -63,3 +68,20 @@ async def require(settings: Settings, names: list[str]) -> list[TopicPartition]:
     return sorted(
         TopicPartition(topic["topic"], part["partition"]) for topic in described for part in topic["partitions"]
     )
+
+
+def _expiry(config: dict[str, str]) -> datetime | None:
+    if "delete" not in config.get("cleanup.policy", "") or int(config.get("retention.ms", -1)) < 0:
+        return None
+    lasts = int(config["retention.ms"]) + int(config.get("segment.ms", 0))
+    return datetime.now(UTC) + timedelta(milliseconds=lasts) if lasts < _FOR_EVER_MS else None
+
+
+async def expiries(settings: Settings, names: list[str]) -> dict[str, datetime | None]:
+    """Return when all that each existing topic holds now is gone. That is None if never, or if Kafka does not say."""
+    async with connect.admin(settings) as admin:
+        existing = await admin.list_topics()
+        wanted = [ConfigResource(ConfigResourceType.TOPIC, name) for name in names if name in existing]
+        described = [resource for answer in await admin.describe_configs(wanted) for resource in answer.resources]
+    configs = {name: {entry[0]: entry[1] for entry in entries} for *_, name, entries in described}
+    return {name: _expiry(configs[name]) for name in names if name in configs}

@@ -24,7 +24,9 @@ def list_letters(code: Code = None, key: Key = None, since: Since = None, until:
     from tonedown.app.history.dead_letters import Wanted, letters
 
     async def run(wanted: Wanted) -> None:
-        async for record, notes in letters(load_settings(), wanted):
+        async for record, notes, erased in letters(load_settings(), wanted):
+            if erased:
+                continue
             name, value = ((part or b"").decode(errors="replace") for part in (record.key, record.value))
             if sys.stdout.isatty():
                 source = ":".join(notes.get(part, "?") for part in ("topic", "partition", "offset"))
@@ -45,7 +47,7 @@ def replay(
 ) -> None:
     """Send each letter to the input topic again, once, with its key and headers.
 
-    One whose post has since been edited or deleted is left out, and so is one that was cut short.
+    One whose post has since been edited, deleted or erased is left out, and so is one that was cut short.
     """
     from tonedown.adapters.kafka.produce import produce
     from tonedown.app.history.dead_letters import Replay, Wanted

@@ -1,4 +1,4 @@
-"""Commands that look back: `tail`, `explain`, `report` and `feedback`."""
+"""Commands that look back: `tail`, `explain`, `report`, `feedback` and `erase`."""
 
 import asyncio
 import contextlib
@@ -11,10 +11,10 @@ import orjson
 import typer
 
 from tonedown.app import show
-from tonedown.app.history.select import Selection, moment
 from tonedown.config.settings import Settings, load_settings
 from tonedown.contract.categories import Decision, known_category
 from tonedown.contract.errors import Fatal
+from tonedown.history.select import Selection, moment
 
 feedback = typer.Typer(help="Send corrections, and get them back.", no_args_is_help=True, rich_markup_mode=None)
 
@@ -42,8 +42,8 @@ AsJson = Annotated[bool, typer.Option("--json", help="Print the tables as JSON."
 
 
 def _show_record(value: bytes, selection: Selection, as_json: bool, settings: Settings) -> None:
-    from tonedown.app.history.released import upgraded
-    from tonedown.app.history.stored import text_of
+    from tonedown.history.released import upgraded
+    from tonedown.history.stored import text_of
 
     try:
         message = orjson.loads(value)
@@ -80,15 +80,18 @@ def tail(
 ) -> None:
     """Follow a topic. Rewrites show as a coloured diff on a terminal."""
     from tonedown.adapters.kafka.follow import follow
+    from tonedown.app.history.erase import is_erased_in
 
     settings, selection = load_settings(), Selection(since, until, decision, category, channel, author, thread, rule)
     verdicts = topic in (None, settings.moderated_topic)  # they hold their own time
 
     async def run() -> None:
+        is_erased = await is_erased_in(settings, topic or settings.moderated_topic)
         reader = follow(settings, topic or settings.moderated_topic, since or from_start, wait and not until)
         async with contextlib.aclosing(reader) as records:
             async for record in records:
-                if record.value is not None and (verdicts or not until or record.timestamp < until.timestamp() * 1000):
+                in_time = verdicts or not until or record.timestamp < until.timestamp() * 1000
+                if record.value is not None and in_time and not is_erased(record):
                     _show_record(record.value, selection, as_json or not sys.stdout.isatty(), settings)
 
     with contextlib.suppress(KeyboardInterrupt):
@@ -116,7 +119,7 @@ def report(
     html: Annotated[Path | None, typer.Option(dir_okay=False, help="Also write this page, with plots.")] = None,
     as_json: AsJson = False,
 ) -> None:
-    """Sum up a period: decisions, the review queue, overturned flags, accepted suggestions, drift and versions."""
+    """Sum up a period beside the one before: decisions, mistakes, waiting times, suggestions, drift and versions."""
     from tonedown.app.history import report
 
     if html:
@@ -132,8 +135,21 @@ def report(
         about = {name: f"{time:%Y-%m-%d %H:%M} UTC" for name, time in times.items() if time}
         if channel:
             about["channel"] = channel
-        page.write(html, "Tonedown report", about, tables, plots(tables), {})
+        page.write(html, "Tonedown report", about, tables, plots(tables), {}, leading=("headline", "oldest waiting"))
         print(show.safe(f"Wrote {html}"), file=sys.stderr)
+
+
+def erase(
+    ids: Annotated[list[str] | None, typer.Option("--id", help="A post's id. Repeatable.")] = None,
+    authors: Annotated[list[str] | None, typer.Option("--author", help="An author, for all posts. Repeatable.")] = None,
+) -> None:
+    """Erase posts from the desk, and from every command and export. It cannot be undone."""
+    from tonedown.app.history import erase
+
+    if not (names := [*(ids or ()), *(authors or ())]) or not all(names):
+        raise Fatal("name a post with --id, or an author with --author")
+    for line in asyncio.run(erase.erase(load_settings(), set(ids or ()), set(authors or ()))):
+        print(show.safe(line))
 
 
 @feedback.command()

@@ -23,7 +23,8 @@ def create() -> None:
     settings = load_settings()
     made, refused = asyncio.run(topics.create(settings))
     for name in settings.topics:
-        state = f"made, {settings.partitions} partitions, kept {settings.retention_hours} hours"
+        kept = "compacted" if name in settings.compacted_topics else f"kept {settings.retention_hours} hours"
+        state = f"made, {settings.partitions} partitions, {kept}"
         print(show.safe(refused.get(name) or f"{name}: {state if name in made else 'exists'}"))
 
 
@@ -64,7 +65,7 @@ def migrate(
 
 
 def doctor() -> None:
-    """Check the policy, Kafka, the latest posts, Triton's models and Redis, and say how to fix each."""
+    """Check the policy, Kafka, the latest posts, Triton's models, Redis and the desk, and say how to fix each."""
     from tonedown.app.doctor import CHECKS
 
     async def run() -> list[str | BaseException]:
@@ -92,7 +93,7 @@ def status(seconds: Annotated[float, typer.Option(min=0.1, help="How long to wat
             "group": new.group,
             "topic": new.topic,
             "workers": new.workers,
-            "lag": max(new.written - new.done, 0),
+            "lag": new.lag,
             "in/s": round((new.written - old.written) / elapsed),
             "done/s": round((new.done - old.done) / elapsed),
         }

@@ -11,11 +11,11 @@ import typer
 
 from tonedown.app import show
 from tonedown.app.commands.history import AsJson, Channel, Since, Until
-from tonedown.app.history.select import Selection
 from tonedown.app.posts_file import PostsFile
 from tonedown.config.settings import Settings, load_settings
 from tonedown.contract.errors import Fatal, nearest
 from tonedown.formats.posts import ParsedPost
+from tonedown.history.select import Selection
 
 app = typer.Typer(help="Try a policy before you adopt it.", no_args_is_help=True, rich_markup_mode=None)
 File = Annotated[Path | None, typer.Argument(help="The policy; by default TONEDOWN_POLICY.")]
@@ -48,7 +48,7 @@ def try_policy(
 
 
 async def _stored_posts(settings: Settings, selection: Selection) -> AsyncIterator[list[ParsedPost]]:
-    from tonedown.app.history import stored
+    from tonedown.history import stored
 
     async for verdicts in stored.selected(settings, selection):
         texts = ((verdict, stored.texts_of(verdict, settings)) for verdict in verdicts)

@@ -1,4 +1,4 @@
-"""Commands that run Tonedown: `demo`, `up`, `worker`, `serve` and `bench`."""
+"""Commands that run Tonedown: `demo`, `up`, `worker`, `serve`, `desk` and `bench`."""
 
 import asyncio
 import contextlib
@@ -38,10 +38,11 @@ def demo() -> None:
 def up(
     workers: Annotated[int, typer.Option(min=0, max=32, help="Replicas of each agent; 0 for the servers alone.")] = 1,
     data_dir: Annotated[
-        Path | None, typer.Option(help="For Kafka's data and the logs; in the user's data folder if unset.")
+        Path | None,
+        typer.Option(help="For Kafka's and the desk's data and the logs; in the user's data folder if unset."),
     ] = None,
 ) -> None:
-    """Run Kafka, Redis, Triton, workers and the HTTP API on loopback until Ctrl-C."""
+    """Run Kafka, Redis, Triton, workers, the HTTP API and the desk on loopback until Ctrl-C."""
     import platformdirs
 
     from tonedown.app.local import stack
@@ -52,6 +53,7 @@ def up(
     _interrupt_once()
     with contextlib.suppress(KeyboardInterrupt), stack.running(settings, folder, workers, api=workers > 0) as children:
         api = f"; try a post at http://{HOST}:{settings.api_port}" * any(child.name == "API" for child in children)
+        api += f"; moderate at http://{HOST}:{settings.desk_port}" * any(child.name == "desk" for child in children)
         print(
             f"ready: produce to {settings.topic} at {settings.brokers}; {workers} worker(s); logs in {folder}{api}",
             flush=True,
@@ -86,7 +88,8 @@ def serve(
 
     settings = for_rows(load_settings())
     logs.start(settings.log_level)
-    guard, pipeline = Guard(settings), Pipeline(settings, None if in_process else RedisCache(settings))
+    pipeline = Pipeline(settings, None if in_process else RedisCache(settings))
+    Guard(settings)  # a wrong setting is told before the models load
     listener = server.listen(settings)
     source: ModelSource = Triton(settings, members_only=False)
     if in_process:
@@ -94,7 +97,18 @@ def serve(
         from tonedown.serving.in_process import InProcess, Threaded
 
         source = Threaded(InProcess(repository.build(settings)))
-    asyncio.run(server.run(Service(pipeline, source), guard, listener))
+    asyncio.run(server.run(Service(pipeline, source), listener))
+
+
+def desk() -> None:
+    """Run the review queue: the moderators' page, the outcomes topic and the webhook."""
+    from tonedown.adapters import logs
+    from tonedown.desk.agent import Desk
+    from tonedown.stream.process import until_stopped
+
+    settings = load_settings()
+    logs.start(settings.log_level)
+    raise typer.Exit(asyncio.run(until_stopped(Desk(settings).run, settings)))
 
 
 def bench(

@@ -7,13 +7,13 @@ from typing import Any
 import orjson
 from pydantic import ValidationError
 
-from tonedown.app.history import stored
-from tonedown.app.history.feedback import FeedbackIndex, Matches
 from tonedown.config.settings import Settings
 from tonedown.contract.categories import CATEGORIES, plain_name
 from tonedown.contract.errors import Fatal, first_cause
 from tonedown.contract.feedback import Feedback
 from tonedown.formats import files
+from tonedown.history import stored
+from tonedown.history.feedback import FeedbackIndex, Matches
 
 _MOST_NAMED = 20
 _TRIMMED = [name for name in Feedback.model_fields if name != "text"]
@@ -53,23 +53,23 @@ def _row(feedback: Feedback, text: str) -> dict[str, object]:
 
 async def matches(settings: Settings) -> Matches:
     """Return all the stored feedback, each with the verdicts that it is about."""
-    index = await FeedbackIndex.load(settings)
+    index, erased = await FeedbackIndex.load(settings), await stored.erasures(settings)
     if index.needs_verdicts:
-        async for batch in stored.verdicts(settings):
+        async for batch in stored.verdicts(settings, erased):
             index.add(batch)
-    return index.match()
+    return index.match(erased)
 
 
 async def labelled(settings: Settings) -> tuple[list[dict[str, object]], list[str]]:
     """Return a row for the latest ruling on each version of a post, and a line for each kind that teaches nothing."""
     matched, rows, left_out = await matches(settings), [], []
-    for feedback, verdicts in matched.rulings:
+    for feedback, verdicts, _ in matched.rulings:
         text = feedback.text or (stored.text_of(verdicts[0], settings) if verdicts else None)
         if text and (row := _row(feedback, text)).get("label", True):
             rows.append(row)
     if idle := len(matched.rulings) - len(rows):
-        left_out.append(f"left out {idle} whose text is not to be found, or that say only `review`")
-    if ambiguous := [str(feedback.id) for feedback, _ in matched.ambiguous if feedback.corrects]:
+        left_out.append(f"left out {idle} whose text is erased or not to be found, or that say only `review`")
+    if ambiguous := [str(feedback.id) for feedback, *_ in matched.ambiguous if feedback.corrects]:
         names = ", ".join(list(dict.fromkeys(ambiguous))[:_MOST_NAMED])
         left_out.append(f"left out {len(ambiguous)} as ambiguous, since the post had several versions by then: {names}")
     return rows, left_out

@@ -10,8 +10,10 @@ from typing import NamedTuple
 
 from tonedown.adapters.kafka.follow import batches, follow
 from tonedown.config.settings import Settings
+from tonedown.contract.messages import Source
 from tonedown.contract.records import REVIEWED, Origin, Outgoing, Record, origin
 from tonedown.formats.posts import PostReader
+from tonedown.history import stored
 
 _PREFIX = "tonedown."
 _Place = tuple[int, int]
@@ -20,6 +22,17 @@ _Place = tuple[int, int]
 class Letter(NamedTuple):
     record: Record
     notes: dict[str, str]
+    erased: bool = False  # or deleted
+
+    @property
+    def source(self) -> Source | None:
+        """Return where the record was first read, with the letter's own time."""
+        with contextlib.suppress(KeyError, ValueError):
+            place = int(self.notes["partition"]), int(self.notes["offset"])
+            return Source(
+                topic=self.notes["topic"], partition=place[0], offset=place[1], timestamp=self.record.timestamp
+            )
+        return None
 
     def origin_in(self, topic: str) -> Origin | None:
         """Return where in that topic the record was first read, or None if it cannot be sent there again."""
@@ -39,6 +52,7 @@ class Wanted:
 
 
 async def letters(settings: Settings, wanted: Wanted) -> AsyncGenerator[Letter, None]:
+    erased, reader = await stored.erasures(settings), PostReader(settings)
     until = wanted.until.timestamp() * 1000 if wanted.until else math.inf
     async with contextlib.aclosing(follow(settings, settings.dead_topic, wanted.since or True, wait=False)) as records:
         async for record in records:
@@ -49,7 +63,9 @@ async def letters(settings: Settings, wanted: Wanted) -> AsyncGenerator[Letter, 
                 and wanted.key in (None, record.key)
                 and record.timestamp < until
             ):
-                yield Letter(record, notes)
+                letter = Letter(record, notes)
+                gone = bool(erased.cutoffs) and erased.cover_post(record, *reader.names_of(record), letter.source)
+                yield letter._replace(erased=gone)
 
 
 class _Due(NamedTuple):
@@ -72,6 +88,9 @@ class Replay:
             record, first = letter.record, letter.origin_in(self._settings.topic)
             if not first:
                 self.left_out["cut short or from another topic"] += 1
+                continue
+            if letter.erased:
+                self.left_out["since edited or deleted"] += 1
                 continue
             place, due = (first.partition, first.offset), _Due(first.replays, record.timestamp)
             self._due[place] = max(due, self._due.get(place, due), key=lambda candidate: candidate.replays)

@@ -1,23 +1,24 @@
 """Show why a post got its verdict, for an appeal. The verdict holds the rule that decided, so nothing is derived."""
 
-import re
-from bisect import bisect_left
 from datetime import datetime, timedelta
 
-from tonedown.app.history import stored
-from tonedown.app.history.feedback import FeedbackIndex, Matches
-from tonedown.app.history.stored import Message
 from tonedown.app.show import Tables
 from tonedown.config.settings import Settings
-from tonedown.contract.categories import BLOCK, COPIES, HATE_LABEL, OFFENSIVE_LABEL, STRIKES, TARGETING
+from tonedown.contract.categories import COPIES, HATE_LABEL, OFFENSIVE_LABEL, STRIKES, TARGETING
 from tonedown.contract.errors import Fatal
 from tonedown.detect.rules import Rules
+from tonedown.history import stored
+from tonedown.history.erasures import Erasures
+from tonedown.history.feedback import FeedbackIndex, Matches
+from tonedown.history.stored import Message
+from tonedown.history.words import Marked, marked
 from tonedown.text import markup
 
 _CLOCK_SKEW = timedelta(minutes=10)
 _CONTEXT = ("channel", "author", "thread", "behaviour_checked")
 _FACTS = ("decision", "rule", "capped_by", "id", *_CONTEXT, "field", "language", "moderated_at", "verdict_id")
 _AMBIGUOUS = "ambiguous: the post had several versions by then, so send it again with a verdict_id or the text"
+_ADVISORY = "advisory: it came without a server's or a moderator's key, so it changed no outcome"
 _Rows = list[dict[str, object]]
 
 
@@ -41,29 +42,10 @@ def _fired(rule: Message, verdict: Message) -> dict[str, object]:
     return rule | {"score": count or rule["score"], "signal": rule.get("signal", rule["name"])}
 
 
-def _blocked(text: str, rules: Rules) -> list[tuple[int, int]]:
-    """Return the block terms' spans. For one in markup or an address, that is the fewest words that still hold it."""
-    cleaned = rules.language.clean.with_offsets(text)
-    if spans := rules.terms.blocked.find(cleaned.text):
-        return [cleaned.original(*span) for span in spans]
-
-    def holds_term(start: int, end: int) -> bool:
-        return rules.terms.blocks(markup.read(text[start:end], rules.policy.markup, rules.language))
-
-    if not holds_term(0, len(text)):
-        return []
-    words = list(re.finditer(r"\S+", text))
-    end = words[bisect_left(words, True, key=lambda word: holds_term(0, word.end()))].end()
-    first = bisect_left(words, True, key=lambda word: not holds_term(word.start(), end)) - 1
-    return [(words[max(first, 0)].start(), end)]
-
-
 def _words(text: str, verdict: Message, rewrite: Message | None, rules: Rules) -> _Rows:
-    blocked = _blocked(text, rules) if BLOCK in verdict["signals"] else []
-    marked = [(span, "a block term") for span in blocked]
-    marked += [((hit["start"], hit["end"]), f"offends, {hit['score']:.2f}") for hit in (rewrite or {}).get("spans", ())]
-    marked += [(span, "quoted") for span in markup.read(text, rules.policy.markup, rules.language).quoted]
-    return [{"words": text[start:end], "because": why} for (start, end), why in marked]
+    quoted = (Marked(*span, "quoted") for span in markup.read(text, rules.policy.markup, rules.language).quoted)
+    spans = [*marked(text, verdict, rewrite, rules), *quoted]
+    return [{"words": text[start:end], "because": because} for start, end, because in spans]
 
 
 def _feedback(verdict: Message, matches: Matches) -> _Rows:
@@ -72,6 +54,7 @@ def _feedback(verdict: Message, matches: Matches) -> _Rows:
     for role, part in (("moderator", matches.rulings), ("author", matches.answers)):
         for matched in [*(matched for matched in part if verdict in matched.verdicts), *ambiguous]:
             feedback, warning = matched.feedback, _AMBIGUOUS if matched in ambiguous else None
+            warning = warning or (_ADVISORY if feedback.advisory and role == "moderator" else None)
             if role == "moderator" and feedback.corrects:
                 ruling = {"said": feedback.decision, "categories": feedback.categories, "by": feedback.moderator}
                 rows.append({"from": role, **ruling, "note": feedback.note, "warning": warning})
@@ -81,29 +64,34 @@ def _feedback(verdict: Message, matches: Matches) -> _Rows:
     return rows
 
 
-async def _verdicts(settings: Settings, name: str, key: bytes | None, since: datetime | None) -> list[Message]:
-    plain = max(re.findall(r"[\w:.-]*", name, re.ASCII), key=len).encode()  # what JSON cannot have escaped
-    batches = stored.verdicts(settings, since, key, plain)
+async def _verdicts(
+    settings: Settings, erased: Erasures, name: str, key: bytes | None, since: datetime | None
+) -> list[Message]:
+    batches = stored.verdicts(settings, erased, since, key, stored.unescaped_part(name))
     return [verdict async for batch in batches for verdict in batch if name in (verdict["id"], verdict["verdict_id"])]
 
 
-async def _rewrite(settings: Settings, verdict: Message, key: bytes | None) -> Message | None:
+async def _rewrite(settings: Settings, erased: Erasures, verdict: Message, key: bytes | None) -> Message | None:
     since, wanted = datetime.fromisoformat(verdict["moderated_at"]) - _CLOCK_SKEW, verdict["verdict_id"]
-    batches = stored.rewrites(settings, since, key, wanted.encode())
+    batches = stored.rewrites(settings, erased, since, key, wanted.encode())
     rewrites = [rewrite async for batch in batches for rewrite in batch if rewrite["verdict_id"] == wanted]
     return rewrites[0] if rewrites else None
 
 
 async def explain(settings: Settings, rules: Rules, name: str, key: bytes | None, since: datetime | None) -> Tables:
     """Explain the verdict with this id, or the verdict of the latest version of the post with this id."""
-    if not (named := await _verdicts(settings, name, key, since)):
+    erased = await stored.erasures(settings)
+    if not (named := await _verdicts(settings, erased, name, key, since)):
         advice = "check the id and the key, and its retention"
         raise Fatal(f"{settings.moderated_topic} has no verdict for {name}: {advice}")
     *earlier, verdict = stored.oldest_first(named)
+    if "erased" in verdict:
+        raise Fatal(f"{name} has been erased or deleted")
     index = await FeedbackIndex.load(settings)
     if index.needs_verdicts:  # every version counts in telling which one a ruling is about
-        index.add(named if name == verdict["id"] and not since else await _verdicts(settings, verdict["id"], key, None))
-    rewrite = await _rewrite(settings, verdict, key) if verdict["decision"] == "flag" else None
+        complete = name == verdict["id"] and not since
+        index.add(named if complete else await _verdicts(settings, erased, verdict["id"], key, None))
+    rewrite = await _rewrite(settings, erased, verdict, key) if verdict["decision"] == "flag" else None
     text = stored.text_of(verdict, settings) or (rewrite or {}).get("text")
     applied = rules.of_channel(verdict.get("channel"))
     facts = {"text": text} | {fact: verdict.get(fact) for fact in (*_FACTS, "model", "policy")}
@@ -116,6 +104,6 @@ async def explain(settings: Settings, rules: Rules, name: str, key: bytes | None
         "scores": _scores(verdict, applied if same_policy else None),
         "words": _words(text or "", verdict, rewrite, applied),
         "rewrite": [{k: row.get(k) for k in ("field", "suggestion", "reason", "refused_for")} for row in rewrites],
-        "feedback": _feedback(verdict, index.match()),
+        "feedback": _feedback(verdict, index.match(erased)),
         "earlier verdicts": [{k: row[k] for k in ("moderated_at", "decision", "verdict_id")} for row in earlier],
     }

@@ -1,27 +1,25 @@
-"""Count a period's verdicts, rewrites and feedback. Memory grows by 20 bytes a verdict, and with held authors."""
+"""Count a period's verdicts, rewrites and feedback. Memory grows by 20 bytes a verdict, and with held posts."""
 
 from collections import Counter, defaultdict
 from collections.abc import Iterable
-from datetime import datetime, timedelta
+from dataclasses import replace
+from datetime import UTC, datetime, timedelta
 from heapq import nsmallest
 
-from tonedown.app.history import stored
-from tonedown.app.history.feedback import FeedbackIndex, Matched, Matches
-from tonedown.app.history.select import Selection
+from tonedown.app.history.headline import Figures, Rulings, compared, share
 from tonedown.app.show import Tables
 from tonedown.config.settings import Settings
 from tonedown.contract.categories import CATEGORIES, DECISIONS
 from tonedown.detect.rules import Rules
 from tonedown.english import ENGLISH
+from tonedown.history import stored
+from tonedown.history.feedback import FeedbackIndex, Matched, Matches
+from tonedown.history.select import Selection
 
 _MAX_CHANNELS, _MAX_NAMED, _TOP_AUTHORS = 1_000, 100, 20
 _NO_CHANNEL, _OTHERS = "-", "(others)"
 _BY_THE_HOUR = timedelta(days=2)
 _Counts = defaultdict[str, Counter[str]]
-
-
-def _share(part: float, whole: float) -> float | None:
-    return part / whole if whole else None
 
 
 def _by_decision(name: str, counted: Iterable[tuple[str, Counter[str]]]) -> list[dict[str, object]]:
@@ -41,7 +39,7 @@ class Report:
         self._channels: dict[str, str] = {}  # each one's first spelling, by its name in lower case
         self._verdicts = Counter[tuple[str, str, str, str, tuple[str, ...]]]()
         self._versions: dict[tuple[str, str], list[str]] = {}
-        self._by_version, self._ruled = Counter[tuple[str, str]](), Counter[tuple[str, str]]()
+        self._by_version, self._rulings = Counter[tuple[str, str]](), Rulings()
         self._sums: defaultdict[str, defaultdict[str, list[float]]] = defaultdict(lambda: defaultdict(lambda: [0, 0]))
         self._flagged, self._outcomes, self._answers = stored.Seen(), Counter[str](), Counter[str]()
         self._by_rule: _Counts = defaultdict(Counter)
@@ -68,6 +66,7 @@ class Report:
                 total = sums[name]
                 total[0] += score
                 total[1] += 1
+            self._rulings.add_verdict(verdict)
             if verdict["rule"]:
                 self._by_rule[verdict["rule"]][decision] += 1
             if decision != "allow" and (author := verdict.get("author")):
@@ -89,7 +88,7 @@ class Report:
         for matched in matches.rulings:
             if ruling := matched.feedback.decision:
                 for verdict in self._counted(matched):
-                    self._ruled[verdict["decision"], ruling] += 1
+                    self._rulings.add_ruling(matched, verdict)
                     if verdict["decision"] == "flag" != ruling and verdict.get("author") in self._by_author:
                         self._by_author[verdict["author"]]["overturned"] += 1
         self._answers.update(str(matched.feedback.rewrite) for matched in matches.answers if self._counted(matched))
@@ -102,7 +101,7 @@ class Report:
                 sums[hour[:digits]][name] += total
                 counts[hour[:digits]][name] += count
         names = [name for name in CATEGORIES if any(name in known for known in counts.values())]
-        return [{"period": p, **{n: _share(sums[p][n], counts[p][n]) for n in names}} for p in sorted(counts)]
+        return [{"period": p, **{n: share(sums[p][n], counts[p][n]) for n in names}} for p in sorted(counts)]
 
     def _top_authors(self) -> list[dict[str, object]]:
         """Return the authors with the most standing flags, and among equals the most reviews."""
@@ -113,7 +112,13 @@ class Report:
         )
         return [{"author": name, **{kind: n[kind] for kind in ("flag", "overturned", "review")}} for name, n in top]
 
-    def tables(self) -> Tables:
+    def figures(self) -> Figures:
+        decisions = Counter[str]()
+        for (_, decision, *_), count in self._verdicts.items():
+            decisions[decision] += count
+        return self._rulings.figures(decisions)
+
+    def tables(self, before: Figures | None) -> Tables:
         hours = sorted(datetime.fromisoformat(hour) for hour in self._sums)
         digits = 13 if hours and hours[-1] - hours[0] <= _BY_THE_HOUR else 10
         by: defaultdict[str, _Counts] = defaultdict(lambda: defaultdict(Counter))
@@ -121,10 +126,12 @@ class Report:
             named = [("all", ""), ("period", hour[:digits]), ("channel", channel), ("language", language)]
             for kind, value in [*named, *(("category", name) for name in triggered)]:
                 by[kind][value][decision] += count
-        totals, ruled, answers = by["all"][""], self._ruled, self._answers
-        seen = {decision: sum(ruled[decision, ruling] for ruling in DECISIONS) for decision in DECISIONS}
-        overturned = seen["flag"] - ruled["flag", "flag"]
+        totals, rulings, answers = by["all"][""], self._rulings, self._answers
+        seen = {decision: rulings.ruled_on(decision) for decision in DECISIONS}
+        overturned, missed = rulings.overturned, rulings.counts["allow", "flag"]
         return {
+            "headline": compared(self.figures(), before),
+            "oldest waiting": rulings.oldest_waiting(),
             "summary": [{"posts": totals.total(), **{decision: totals[decision] for decision in DECISIONS}}],
             "over time": _by_decision("period", sorted(by["period"].items())),
             **{
@@ -138,15 +145,14 @@ class Report:
                 for name, posts in _largest_first(by["channel"])
                 if name not in (_NO_CHANNEL, _OTHERS) and self._rules.lacks_channel(name)
             ],
-            "review queue": [
-                {"sent": totals["review"], "ruled on": seen["review"], "waiting": totals["review"] - seen["review"]}
-            ],
-            "flags": [{"ruled on": seen["flag"], "overturned": overturned, "share": _share(overturned, seen["flag"])}],
+            "review queue": [{"sent": totals["review"], "ruled on": seen["review"], "waiting": rulings.waiting}],
+            "flags": [{"ruled on": seen["flag"], "overturned": overturned, "share": share(overturned, seen["flag"])}],
+            "misses": [{"allowed, then ruled on": seen["allow"], "removed": missed}],
             "ambiguous feedback": [{"id": name, "messages": n} for name, n in self._ambiguous.most_common(_MAX_NAMED)],
             "suggestions": [
                 {"made": self._outcomes["suggested"], "refused": self._outcomes.total() - self._outcomes["suggested"]}
                 | {answer: answers[answer] for answer in ("accepted", "edited", "rejected")}
-                | {"share accepted": _share(answers["accepted"], answers.total())}
+                | {"share accepted": share(answers["accepted"], answers.total())}
             ],
             "mean scores": self._drift(digits),
             "versions": [
@@ -162,13 +168,27 @@ class Report:
         }
 
 
+def _period_before(selection: Selection) -> Selection | None:
+    if not (since := selection.since):
+        return None
+    length = min((selection.until or datetime.now(UTC)) - since, since - datetime.min.replace(tzinfo=UTC))
+    return replace(selection, since=since - length, until=since)
+
+
 async def build(settings: Settings, selection: Selection) -> Tables:
     """Read the verdicts from their start if there is feedback, since earlier versions tell what a ruling is about."""
-    report, index = Report(Rules.load(settings.policy, ENGLISH), selection), await FeedbackIndex.load(settings)
-    async for batch in stored.verdicts(settings, None if index.needs_verdicts else selection.since):
-        report.add_verdicts(batch)
+    rules, earlier = Rules.load(settings.policy, ENGLISH), _period_before(selection)
+    report, *before = reports = [Report(rules, period) for period in (selection, earlier) if period]
+    index, erased = await FeedbackIndex.load(settings), await stored.erasures(settings)
+    async for batch in stored.verdicts(
+        settings, erased, None if index.needs_verdicts else (earlier or selection).since
+    ):
         index.add(batch)
-    async for batch in stored.rewrites(settings, selection.since):
+        for counted in reports:
+            counted.add_verdicts(batch)
+    async for batch in stored.rewrites(settings, erased, selection.since):
         report.add_rewrites(batch)
-    report.add_feedback(index.match())
-    return report.tables()
+    matches = index.match(erased)
+    for counted in reports:
+        counted.add_feedback(matches)
+    return report.tables(before[0].figures() if before else None)

@@ -2,13 +2,14 @@
 
 import asyncio
 import contextlib
+import json
 import shutil
 import sys
 import tempfile
 import urllib.request
 from collections.abc import Iterator
 from pathlib import Path
-from urllib.parse import urlsplit
+from urllib.parse import quote, urlsplit
 
 from filelock import FileLock, Timeout
 from pydantic import SecretStr
@@ -22,7 +23,7 @@ from tonedown.pipeline.moderate import Pipeline
 from tonedown.serving import repository
 
 _ROLES = ("classify", "rewrite")
-_OUR_FILES = (".lock", "backends", "kafka", "kafka.properties")
+_OUR_FILES = (".lock", "backends", "desk", "kafka", "kafka.properties")
 _ABOUT_POSTS = ("input_format", "text_field", "text_fields", "id_field", "max_dead_share")
 _SECURED = ("kafka_", "redis_", "triton_tls", "triton_ca")
 
@@ -30,6 +31,7 @@ _SECURED = ("kafka_", "redis_", "triton_tls", "triton_ca")
 def variables(settings: Settings) -> dict[str, str]:
     """Return an environment from which a child reads these same settings."""
     plain = {name: value.get_secret_value() if isinstance(value, SecretStr) else value for name, value in settings}
+    plain["llm_request"] = (settings.llm_request and json.dumps(settings.llm_request)) or None
     named = {f"TONEDOWN_{name.upper()}": "" if value is None else str(value) for name, value in plain.items()}
     return named | {"TONEDOWN_SECRETS_DIR": ""}
 
@@ -75,11 +77,20 @@ def serve(port: int, folder: Path, environment: dict[str, str]) -> Child:
     return Child("API", command, folder, lambda: answers(port, "readyz"), environment | {"TONEDOWN_API_HOST": HOST})
 
 
+def desk(settings: Settings, folder: Path, environment: dict[str, str]) -> Child:
+    require_free(port := settings.desk_port, "the desk", "TONEDOWN_DESK_PORT")
+    (file := settings.desk_file_in(folder)).parent.mkdir(0o700, exist_ok=True)
+    database = environment["TONEDOWN_DESK_DB"] or f"sqlite:///{quote(str(file))}"
+    environment = environment | {"TONEDOWN_DESK_HOST": HOST, "TONEDOWN_DESK_DB": database}
+    command = [sys.executable, "-P", "-m", "tonedown", "desk"]
+    return Child("desk", command, folder, lambda: answers(port, "readyz"), environment)
+
+
 @contextlib.contextmanager
 def running(
     settings: Settings, folder: Path, workers: int, roles: tuple[str, ...] = _ROLES, api: bool = False
 ) -> Iterator[list[Child]]:
-    """Start the stack, yield its processes once all are ready, and stop them on exit."""
+    """Start the stack, yield its processes once all are ready, and stop them on exit. `api` adds the desk too."""
     folder = folder.resolve()
     redis_url = settings.redis_url.get_secret_value()
     kafka_port = _port(settings.brokers, "Kafka", "TONEDOWN_BROKERS")
@@ -116,6 +127,10 @@ def running(
                 keep(serve(settings.api_port, folder, environment))
             except Fatal as error:
                 print(f"Going on without the HTTP API: {error}", file=sys.stderr)
+            try:
+                keep(desk(settings, folder, environment))
+            except Fatal as error:
+                print(f"Going on without the desk: {error}", file=sys.stderr)
         for child in children:
             child.wait_ready()
         yield children

@@ -9,7 +9,7 @@ from tonedown.app import show
 from tonedown.app.local.child import Child
 from tonedown.config.settings import Settings
 
-_SERVERS = ("Kafka", "Redis", "Triton", "API")
+_SERVERS = ("Kafka", "Redis", "Triton", "API", "desk")
 _PROBE_SECONDS = 5
 _REST_SECONDS = 5  # between two starts of one server
 

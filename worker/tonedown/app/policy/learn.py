@@ -6,12 +6,12 @@ from typing import Any
 
 import tomlkit
 
-from tonedown.app.history import stored
-from tonedown.app.history.feedback import Matched, Matches
 from tonedown.app.show import Tables
 from tonedown.config.community_rule import FEWEST_EXAMPLES, LONGEST_EXAMPLE, MOST_EXAMPLES, same_text
 from tonedown.config.policy import Policy
 from tonedown.config.settings import Settings
+from tonedown.history import stored
+from tonedown.history.feedback import Matched, Matches
 
 
 def _side(name: str, ruling: Matched) -> str | None:

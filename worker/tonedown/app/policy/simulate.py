@@ -5,8 +5,6 @@ from collections import Counter, defaultdict
 from collections.abc import AsyncIterator, Mapping
 from functools import cache
 
-from tonedown.app.history import stored
-from tonedown.app.history.select import Selection
 from tonedown.app.policy.matcher import Matcher
 from tonedown.app.show import Tables
 from tonedown.config.settings import Settings
@@ -14,6 +12,8 @@ from tonedown.contract.categories import BLOCK, DECISIONS, QUOTATION
 from tonedown.detect.decide import Assessment, decide
 from tonedown.detect.rule import OF_A_RULE
 from tonedown.detect.rules import Rules
+from tonedown.history import stored
+from tonedown.history.select import Selection
 
 _NEED_THE_MEMBERS = ("allow", "markup")
 

@@ -1,20 +1,20 @@
 """Match feedback to the version of the post that it is about, so that no ruling passes to a later edit."""
 
 from collections import defaultdict
-from collections.abc import Hashable, Iterable
-from datetime import datetime
+from collections.abc import Hashable, Iterable, Iterator
 from typing import NamedTuple, Self
 
-from tonedown.adapters.kafka import connect
-from tonedown.app.history import stored
-from tonedown.app.history.stored import Message
 from tonedown.config.settings import Settings
 from tonedown.contract.feedback import Feedback, read_feedback
+from tonedown.history import stored
+from tonedown.history.erasures import Erasures, known_at
+from tonedown.history.stored import Message
 
 
 class Matched(NamedTuple):
     feedback: Feedback
     verdicts: list[Message]  # of its version; none if the topic does not hold that version
+    timestamp: int  # the feedback's, in milliseconds
 
 
 class Matches(NamedTuple):
@@ -23,13 +23,6 @@ class Matches(NamedTuple):
     rulings: list[Matched]
     answers: list[Matched]  # what authors did with their rewrites
     ambiguous: list[Matched]  # each with the verdicts of all the versions that it fits
-
-
-def _known_at(verdict: Message) -> float:
-    """Return when the version existed at the latest, in milliseconds. A producer's clock may run ahead."""
-    return min(
-        float(verdict["source"]["timestamp"]), 1000 * datetime.fromisoformat(verdict["moderated_at"]).timestamp()
-    )
 
 
 class FeedbackIndex:
@@ -43,13 +36,13 @@ class FeedbackIndex:
     @classmethod
     async def load(cls, settings: Settings) -> Self:
         """Read the feedback topic. Where there is no such topic, no feedback has been given."""
-        timed: list[tuple[int, Feedback]] = []
-        async with connect.admin(settings) as admin:
-            exists = settings.feedback_topic in await admin.list_topics()
-        if exists:
-            async for batch in stored.records(settings, settings.feedback_topic):
-                timed += read_feedback(batch)
-        return cls(timed, settings)
+        batches = stored.optional_records(settings, settings.feedback_topic)
+        return cls([timed async for batch in batches for timed in read_feedback(batch)], settings)
+
+    @property
+    def keys_without_ids(self) -> set[str]:
+        """Return the Kafka keys of the feedback that names a post by its text alone."""
+        return {feedback.key for _, feedback in self._timed if not (feedback.id or feedback.verdict_id)}
 
     @property
     def needs_verdicts(self) -> bool:
@@ -77,20 +70,35 @@ class FeedbackIndex:
             verdicts = [verdict for verdict in verdicts if feedback.text in self._texts(verdict)]
             if len(set(map(self._version, verdicts))) <= 1:
                 return verdicts
-        return [verdict for verdict in verdicts if _known_at(verdict) <= timestamp]
+        return [verdict for verdict in verdicts if known_at(verdict) <= timestamp]
 
-    def match(self) -> Matches:
-        rulings, answers, ambiguous = dict[Hashable, Matched](), dict[Hashable, Matched](), []
+    def _standing(self, erased: Erasures) -> Iterator[tuple[int, Feedback]]:
+        """Yield the feedback that has not been undone, each ruling once, and without the words of what is erased."""
+        passed = {feedback.undoes for _, feedback in self._timed if not feedback.advisory} - {None}
         for timestamp, feedback in self._timed:
+            if feedback.undoes or feedback.ruling_id in passed:
+                continue
+            if feedback.ruling_id and not feedback.advisory:
+                passed.add(feedback.ruling_id)
+            if not erased.cover_feedback(timestamp, feedback):
+                yield timestamp, feedback
+            elif feedback.verdict_id or not feedback.text:
+                yield timestamp, feedback.model_copy(update={"text": None, "note": None})
+
+    def match(self, erased: Erasures | None = None) -> Matches:
+        """Return the matches. `erased` must have seen the verdicts. Advisory feedback never replaces a ruling."""
+        rulings, answers, ambiguous = dict[Hashable, Matched](), dict[Hashable, Matched](), []
+        for timestamp, feedback in self._standing(erased or Erasures()):
             candidates = self._candidates(feedback, timestamp)
             versions = set(map(self._version, candidates))
             if len(versions) > 1:
-                ambiguous.append(Matched(feedback, candidates))
+                ambiguous.append(Matched(feedback, candidates, timestamp))
                 continue
             version = versions.pop() if versions else (feedback.id or feedback.verdict_id, (feedback.text,))
             siblings = self._by_post[candidates[0]["id"]] if candidates else []
-            matched = Matched(feedback, [verdict for verdict in siblings if self._version(verdict) == version])
-            if feedback.corrects:
+            matched = Matched(feedback, [other for other in siblings if self._version(other) == version], timestamp)
+            outranked = feedback.advisory and version in rulings and not rulings[version].feedback.advisory
+            if feedback.corrects and not outranked:
                 rulings[version] = matched
             if feedback.rewrite:
                 answers[version] = matched

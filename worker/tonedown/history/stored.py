@@ -1,6 +1,7 @@
 """Read the verdicts and rewrites that the topics hold."""
 
 import contextlib
+import re
 import sys
 from collections.abc import AsyncGenerator, Hashable
 from datetime import datetime
@@ -10,17 +11,20 @@ import orjson
 from rich.console import Console
 from rich.progress import Progress
 
+from tonedown.adapters.kafka import connect
 from tonedown.adapters.kafka.follow import batches
-from tonedown.app.history.released import upgraded
-from tonedown.app.history.select import Selection
 from tonedown.config.settings import Settings
 from tonedown.contract.records import Record
 from tonedown.formats.document import find
+from tonedown.history.erasures import Erasures, key_subject, of_erasures, of_tombstones, redacted
+from tonedown.history.released import upgraded
+from tonedown.history.select import Selection
 
 Message = dict[str, Any]
 
-_VERDICT = {"verdict_id", "id", "source", "moderated_at", "decision", "label", "reasons", "scores", "model", "policy"}
-_REWRITE = {"verdict_id", "id", "source", "status", "text", "spans"}
+ABOUT_A_POST = {"verdict_id", "id", "source"}
+VERDICT = ABOUT_A_POST | {"moderated_at", "decision", "label", "reasons", "scores", "model", "policy"}
+REWRITE = ABOUT_A_POST | {"status", "text", "spans"}
 
 
 class Seen:
@@ -46,46 +50,78 @@ async def records(
     with Progress(console=Console(stderr=True), transient=True, disable=not sys.stderr.isatty()) as bar:
         task = bar.add_task(topic, total=None)
 
+        keys = [] if key is None else [key]
+
         def show(done: int, total: int) -> None:
             bar.update(task, completed=done, total=total)
 
-        async with contextlib.aclosing(batches(settings, topic, since or True, False, key, show)) as reader:
+        async with contextlib.aclosing(batches(settings, topic, since or True, False, keys, show)) as reader:
             async for batch in reader:
                 yield batch
 
 
+async def optional_records(settings: Settings, topic: str) -> AsyncGenerator[list[Record], None]:
+    """Yield all of a topic that the workers do not need, and nothing if it was never made."""
+    async with connect.admin(settings) as admin:
+        exists = topic in await admin.list_topics()
+    if exists:
+        async for batch in records(settings, topic):
+            yield batch
+
+
+async def erasures(settings: Settings) -> Erasures:
+    """Read the erasures, and the tombstones. Those come from the flagged topic, the smallest that has them all."""
+    found = Erasures()
+    for topic, cutoffs_of in ((settings.erasures_topic, of_erasures), (settings.flagged_topic, of_tombstones)):
+        async for batch in optional_records(settings, topic):
+            found.add(cutoffs_of(batch))
+    return found
+
+
+def parse(value: bytes | None, fields: set[str]) -> Message | None:
+    """Return the message in today's form, or None if it lacks any of the fields, as when something else wrote it."""
+    try:
+        message: Message = orjson.loads(value or b"")
+        if fields <= message.keys() and source_of(message) and isinstance(message["id"], str):
+            return upgraded(message) if fields is VERDICT else message
+    except (ValueError, TypeError, AttributeError, KeyError):
+        pass
+    return None
+
+
 async def _messages(
-    batches: AsyncGenerator[list[Record], None], keys: set[str], holding: bytes
+    batches: AsyncGenerator[list[Record], None], fields: set[str], erased: Erasures, holding: bytes
 ) -> AsyncGenerator[list[Message], None]:
     seen = Seen()
     async for batch in batches:
-        messages = []
-        for value in (record.value for record in batch if record.value and holding in record.value):
-            with contextlib.suppress(ValueError, TypeError, AttributeError, KeyError):  # something else wrote it
-                message = orjson.loads(value)
-                if keys <= message.keys() and source_of(message) and seen.is_new(message["verdict_id"]):
-                    messages.append(upgraded(message) if "decision" in keys else message)
-        yield messages
+        parsed = ((parse(r.value, fields), r.key) for r in batch if r.value and holding in r.value)
+        new = ((message, key) for message, key in parsed if message and seen.is_new(message["verdict_id"]))
+        yield [redacted(one) if erased.cutoffs and erased.cover(one, key_subject(key)) else one for one, key in new]
 
 
 def verdicts(
-    settings: Settings, since: datetime | None = None, key: bytes | None = None, holding: bytes = b""
+    settings: Settings, erased: Erasures, since: datetime | None = None, key: bytes | None = None, holding: bytes = b""
 ) -> AsyncGenerator[list[Message], None]:
-    """Yield batches of verdicts in today's form, each once. Only records that hold the bytes `holding` are parsed."""
-    return _messages(records(settings, settings.moderated_topic, since, key), _VERDICT, holding)
+    """Yield each verdict once, in batches, and redacted if erased. Only records that hold `holding` are parsed."""
+    return _messages(records(settings, settings.moderated_topic, since, key), VERDICT, erased, holding)
 
 
 async def selected(settings: Settings, selection: Selection) -> AsyncGenerator[list[Message], None]:
-    """Yield batches of the selected verdicts. A record that has several is given only its first."""
+    """Yield batches of the selected verdicts that are not erased. A record that has several is given only its first."""
     seen = Seen()
-    async for batch in verdicts(settings, selection.since):
-        yield [verdict for verdict in batch if selection.takes(verdict) and seen.is_new(source_of(verdict))]
+    async for batch in verdicts(settings, await erasures(settings), selection.since):
+        yield [v for v in batch if selection.takes(v) and "erased" not in v and seen.is_new(source_of(v))]
 
 
 def rewrites(
-    settings: Settings, since: datetime | None, key: bytes | None = None, holding: bytes = b""
+    settings: Settings, erased: Erasures, since: datetime | None, key: bytes | None = None, holding: bytes = b""
 ) -> AsyncGenerator[list[Message], None]:
-    return _messages(records(settings, settings.rewrites_topic, since, key), _REWRITE, holding)
+    return _messages(records(settings, settings.rewrites_topic, since, key), REWRITE, erased, holding)
+
+
+def unescaped_part(name: str) -> bytes:
+    """Return the longest part of a name that JSON cannot have escaped, to look for in a record's bytes."""
+    return str(max(re.findall(r"[\w:.-]*", name, re.ASCII), key=len)).encode()
 
 
 def source_of(message: Message) -> tuple[str, int, int, int]:

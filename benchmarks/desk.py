@@ -1,0 +1,107 @@
+"""The desk on a million held posts: how fast it takes them in from Kafka, its memory, and the page's answers.
+
+`python benchmarks/desk.py [POSTS [DATABASE_URL]]`. Without a URL it uses SQLite.
+"""
+
+import asyncio
+import json
+import random
+import statistics
+import sys
+import tempfile
+import time
+import urllib.request
+from itertools import islice
+from pathlib import Path
+
+import orjson
+import psutil
+from confluent_kafka import Producer
+from pydantic import SecretStr
+
+from tonedown.adapters.kafka import groups, topics
+from tonedown.app import show
+from tonedown.app.bench.posts import generated
+from tonedown.app.local import servers, stack
+from tonedown.app.local.child import HOST, Child, free_port
+from tonedown.config.settings import Settings
+
+_KINDS = {("flag", "insult"): 55, ("flag", "threat"): 4, ("review", "scam"): 40, ("review", "self_harm"): 1}
+
+
+def _write(settings: Settings, count: int) -> None:
+    verdict = json.loads((Path(__file__).parents[1] / "examples/messages/verdict.json").read_bytes())
+    producer, rng = Producer({"bootstrap.servers": settings.brokers, "partitioner": "murmur2"}), random.Random(0)
+    texts, started = list(islice(generated(), 50_000)), int(1000 * time.time()) - 100 * count
+    for number, (decision, rule) in enumerate(rng.choices([*_KINDS], [*_KINDS.values()], k=count)):
+        verdict["source"] |= {"offset": number, "timestamp": started + 100 * number}
+        verdict |= {"id": f"p{number}", "verdict_id": f"{rng.getrandbits(128):032x}", "decision": decision}
+        verdict |= {"rule": rule, "fired": [verdict["fired"][0] | {"name": rule, "action": decision}]}
+        verdict |= {
+            name: f"{name}{rng.randrange(n)}" for name, n in (("author", 10**5), ("thread", 10**4), ("channel", 20))
+        }
+        verdict |= {
+            "moderated_at": "2100-01-01T00:00:00.000Z",
+            "post": {"id": verdict["id"], "text": rng.choice(texts)},
+        }
+        producer.produce(settings.moderated_topic, orjson.dumps(verdict), verdict["id"])
+        if number % 20_000 == 0:
+            producer.flush()
+    producer.flush()
+
+
+def _intake(settings: Settings, desk: Child, count: int) -> list[dict[str, object]]:
+    """Return the rate and the memory over each fifth of the posts."""
+    rows, before, started = [], 0, time.monotonic()
+    while before < count:
+        time.sleep(2)
+        done = asyncio.run(groups.of_group(settings, settings.desk_group, settings.moderated_topic)).done
+        if done - before >= count / 5 or done == count:
+            rate, memory = (
+                (done - before) / (time.monotonic() - started),
+                psutil.Process(desk.process.pid).memory_info(),
+            )
+            rows.append({"up to": done, "verdicts a second": round(rate), "MB": memory.rss >> 20})
+            before, started = done, time.monotonic()
+    return rows
+
+
+def _answers(settings: Settings, count: int) -> list[dict[str, object]]:
+    rng, opener, rows = random.Random(1), urllib.request.build_opener(urllib.request.ProxyHandler({})), []
+    routes = {
+        "the queue": lambda: "queue",
+        "a channel's queue": lambda: f"queue?channel=channel{rng.randrange(20)}",
+        "an author's flags": lambda: f"queue?state=flagged&author=author{rng.randrange(10**5)}",
+        "a post by id": lambda: f"post?id=p{rng.randrange(count)}",
+        "a post's copies": lambda: f"copies?id=p{rng.randrange(count)}",
+    }
+    for name, route in routes.items():
+        times = []
+        for _ in range(30):
+            started = time.monotonic()
+            opener.open(f"http://{HOST}:{settings.desk_port}/api/{route()}").read()
+            times.append(1000 * (time.monotonic() - started))
+        rows.append({"request": name, "median ms": round(statistics.median(times)), "slowest ms": round(max(times))})
+    return rows
+
+
+def main(count: int = 1_000_000, url: str | None = None) -> None:
+    database = SecretStr(url) if url else None
+    settings = Settings(brokers=f"{HOST}:{(port := free_port())}", desk_port=free_port(), desk_db=database)
+    with tempfile.TemporaryDirectory() as folder:
+        children = [servers.kafka(port, Path(folder), settings.cache_dir)]
+        try:
+            children[0].wait_ready()
+            asyncio.run(topics.create(settings))
+            _write(settings, count)
+            children.append(desk := stack.desk(settings, Path(folder), stack.variables(settings)))
+            desk.wait_ready()
+            show.table("Intake", _intake(settings, desk, count))
+            show.table("Answers", _answers(settings, count))
+        finally:
+            for child in reversed(children):
+                child.stop(0)
+
+
+if __name__ == "__main__":
+    main(*map(int, sys.argv[1:2]), *sys.argv[2:3])
