@@ -1,15 +1,20 @@
 """Our forward pass against the library's, on randomly initialised models. Needs no download and no server."""
 
+import sys
+
 import pytest
 import torch
 from harness.shapes import SHAPES, random_member, random_similarity, random_tagger, texts
+from hypothesis import given
+from hypothesis import strategies as st
 from transformers import AutoModelForSequenceClassification
 
-from tonedown.serving.engines import int8
+from tonedown.serving.engines import int8, packing
 from tonedown.serving.load import load_engine
 
 pytestmark = pytest.mark.slow
 GPU = pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a GPU")
+AVX2 = pytest.mark.skipif(not int8.available(), reason="needs AVX2")
 NARROW = {"hidden_size": 128, "num_attention_heads": 4, "intermediate_size": 256, "num_hidden_layers": 3}
 
 
@@ -26,10 +31,14 @@ def scores(engine, batch):
         ("bert", "fp32", 1e-5),
         ("electra", "fp32", 1e-5),  # runs through the library
         ("roberta", "bf16", 0.03),
-        pytest.param("roberta", "int8", 0.03, marks=pytest.mark.skipif(not int8.available(), reason="needs AVX2")),
+        pytest.param("roberta", "int8 torch", 0.03, marks=AVX2),
+        pytest.param("roberta", "int8 openvino", 0.03, marks=AVX2),
+        pytest.param("bert", "int8 openvino", 0.03, marks=AVX2),
     ],
 )
-def test_engine_matches_the_library_whatever_the_batch_mates(tmp_path, model_type, precision, tolerance):
+def test_engine_matches_the_library_whatever_the_batch_mates(tmp_path, model_type, precision, tolerance, monkeypatch):
+    precision, _, cpu_engine = precision.partition(" ")
+    monkeypatch.setenv("TONEDOWN_CPU_ENGINE", cpu_engine)
     engine, batch = load_engine(random_member(tmp_path, model_type, NARROW, precision), "cpu"), texts(40)
     library = AutoModelForSequenceClassification.from_pretrained(tmp_path, dtype=torch.float32)
     with torch.no_grad():
@@ -38,6 +47,27 @@ def test_engine_matches_the_library_whatever_the_batch_mates(tmp_path, model_typ
     assert (wanted.amax(dim=0) - wanted.amin(dim=0)).max() > 0.15  # or any engine would pass
     assert (together - wanted).abs().max() < tolerance
     assert (together - alone).abs().max() < min(tolerance, 0.02)
+
+
+@AVX2
+@pytest.mark.parametrize("bits", {7, int8.weight_bits()})
+def test_openvino_gives_every_tokens_state_as_torch_does_and_reports_nothing(tmp_path, monkeypatch, bits):
+    monkeypatch.setattr(int8, "weight_bits", lambda: bits)
+    folder, states, versions = random_member(tmp_path, "roberta", NARROW, "int8"), [], set()
+    for name in ("torch", "openvino"):
+        monkeypatch.setenv("TONEDOWN_CPU_ENGINE", name)
+        engine = load_engine(folder, "cpu")
+        states.append(engine.load_encoder()[0](engine.tokens([*texts(60), "", "w5 " * 600])))
+        versions.add(engine.version)
+    assert (states[0] - states[1]).abs().mean() < 0.02 * states[0].std() and len(versions) == 2
+    assert "openvino" in sys.modules and "openvino_telemetry" not in sys.modules
+
+
+@given(st.lists(st.integers(1, 512), min_size=1, max_size=200), st.integers(1, 8))
+def test_packing_places_each_text_once_in_a_row_that_holds_it(lengths, cores):
+    rows = [(width, row) for width, own in packing.batches(lengths, cores) for row in own]
+    assert sorted(index for _, row in rows for index in row) == [*range(len(lengths))]
+    assert all(sum(lengths[index] for index in row) <= width for width, row in rows)
 
 
 def test_precision_is_part_of_the_version(tmp_path):

@@ -104,6 +104,10 @@ class Settings(BaseSettings):
     )
     model_dir: Path | None = Field(None, description="The Triton model repository; in the cache folder if unset")
     precision: Precision = Field("auto", description="On a CPU: `int8`, `bf16` or `fp32`; `auto` is int8 on x86")
+    cpu_engine: Literal["auto", "openvino", "torch"] = Field(
+        "auto",
+        description="For encoders in int8: `openvino`, `torch`, or `auto` for OpenVINO with VNNI or AMX",
+    )
     device: Literal["auto", "cpu", "cuda"] = Field(
         "auto", description="Where models run and train: `cpu`, `cuda`, or `auto` for a GPU if one works"
     )

@@ -19,6 +19,7 @@ from transformers import AutoModelForSequenceClassification
 
 from tonedown.contract.digest import digest
 from tonedown.serving.engines.classifier import Classifier
+from tonedown.serving.engines.encoder import Encoder
 from tonedown.serving.members import outputs_of
 from tonedown.serving.pruning import PRUNED_FILE, SHIFT, Block, blocks
 from tonedown_lab.training import fit, loop, targets
@@ -40,6 +41,7 @@ _Batch = list[list[int]]
 def _loss(student: Any, teacher: Classifier, batch: _Batch) -> Tensor:
     """Return how far the student is from the teacher's answers, and from its states on the way there."""
     (encoder, head), inputs = teacher.parts, loop.padded(batch, student.config.pad_token_id)
+    assert isinstance(encoder, Encoder)
     with torch.no_grad():
         states = encoder.after_each_layer(batch)
         logits = head(states[-1])
@@ -163,6 +165,7 @@ def _cut(
 
 def prune(recipe: Recipe, start: Path, teacher: Classifier, texts: Sequence[str], share: float, folder: Path) -> None:
     """Leave `share` of the base's arithmetic. A member that is that small already only learns from the teacher."""
+    teacher.compiles = False  # only torch's engine gives each layer's states
     rng, student = random.Random(recipe.seed), _student(recipe, start)
     tokens = [ids for ids in teacher.tokens(texts) if len(ids) <= fit.TOKENS]
     batches, whole = loop.by_length(tokens, len, fit.BATCH, rng), _whole(student.config)

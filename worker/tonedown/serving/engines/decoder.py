@@ -13,7 +13,7 @@ from torch.nn import functional
 
 from tonedown.serving.engines import int8
 from tonedown.serving.engines.encoder import dtype_of
-from tonedown.serving.engines.linear import Linear
+from tonedown.serving.engines.linear import Linear, observed
 
 _PRODUCTS = ("query_key_value", "merge", "gate_up", "down")
 _SPARE_SLOTS = 128
@@ -79,10 +79,11 @@ class Decoder:
 
     def quantise(self, sample: list[int]) -> None:
         """Go over to int8. The sample shows which of each product's inputs hold outliers."""
-        for linear in [self._head, *(linear for layer in self._layers for linear in layer)]:
-            linear.quantise_next = True
-        cache = self.new_cache()
-        self({cache: [Segment(list(range(cache.used)), sample, len(sample))]})
+        linears, cache = [self._head, *(linear for layer in self._layers for linear in layer)], self.new_cache()
+        with observed(linears):
+            self({cache: [Segment(list(range(cache.used)), sample, len(sample))]})
+        for linear in linears:
+            linear.quantise()
 
     def _normalised(self, states: Tensor, index: int) -> Tensor:
         return functional.rms_norm(states, states.shape[1:], self._norms[index], self._epsilon).to(self._dtype)

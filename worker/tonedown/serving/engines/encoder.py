@@ -6,22 +6,27 @@ in int8, a classifier's last layer handles one token, and it does not import tra
 
 from collections.abc import Callable, Sequence
 from itertools import chain
-from typing import Any
+from typing import Any, Protocol
 
 import numpy
 import torch
 from torch import Tensor
-from torch.nn import functional
 from torch.nn.attention import SDPBackend, sdpa_kernel
 
 from tonedown.serving.engines.graphs import PADDING, Graphs, upload
-from tonedown.serving.engines.linear import Linear
+from tonedown.serving.engines.layer import Layer, Norm
+from tonedown.serving.engines.linear import Linear, observed
 
 MODEL_TYPES = ("bert", "roberta", "xlm-roberta")
 # Not cuDNN's, which plans anew for every shape.
 _ATTENTION = [SDPBackend.FLASH_ATTENTION, SDPBackend.EFFICIENT_ATTENTION, SDPBackend.MATH]
 _DTYPES = {"fp16": torch.float16, "bf16": torch.bfloat16, "fp32": torch.float32, "int8": torch.float32}
 _Layout = tuple[Tensor, Tensor | None, Tensor]  # a layer's `grid`, `mask` and `real`
+
+
+class Encode(Protocol):
+    def __call__(self, texts: Sequence[list[int]], first_only: bool = False) -> Tensor:
+        """Return a row for each token of each text in turn, or for each text's first token."""
 
 
 def supports(config: dict[str, Any]) -> bool:
@@ -31,55 +36,6 @@ def supports(config: dict[str, Any]) -> bool:
 
 def dtype_of(precision: str) -> torch.dtype:
     return _DTYPES[precision]
-
-
-class _Layer:
-    def __init__(self, take: Callable[[str], Tensor], config: dict[str, Any]) -> None:
-        def linear(*names: str) -> Linear:
-            parts = ([take(f"{name}.{part}") for name in names] for part in ("weight", "bias"))
-            weight, bias = (torch.cat(part) if len(part) > 1 else part[0] for part in parts)
-            return Linear(weight, bias)
-
-        self.linears = (
-            linear("attention.self.query"),
-            linear("attention.self.key", "attention.self.value"),
-            linear("attention.output.dense"),
-            linear("intermediate.dense"),
-            linear("output.dense"),
-        )
-        self._norms = [
-            ((config["hidden_size"],), take(f"{name}.weight"), take(f"{name}.bias"), config["layer_norm_eps"])
-            for name in ("attention.output.LayerNorm", "output.LayerNorm")
-        ]
-        self._head_width = config["hidden_size"] // config["num_attention_heads"]  # a pruned layer has fewer heads
-
-    def __call__(self, states: Tensor, grid: Tensor, mask: Tensor | None, real: Tensor, first_only: bool) -> Tensor:
-        """Return the states after this layer.
-
-        `states` has a row a token. `grid` gives each text's rows, padded; `real` picks the tokens back out of it.
-        """
-        query, key_value, merge, widen, narrow = self.linears
-
-        def by_head(rows: Tensor) -> Tensor:
-            return rows.view(len(grid), -1, rows.shape[1] // self._head_width, self._head_width).transpose(1, 2)
-
-        def padded(rows: Tensor) -> Tensor:
-            return rows if mask is None else rows.index_select(0, grid.view(-1))
-
-        keys, values = by_head(padded(key_value(states))).chunk(2, dim=1)
-        if first_only:
-            states = states[grid[:, 0]]
-        queries = by_head(query(states) if first_only else padded(query(states)))
-        seen = (
-            functional.scaled_dot_product_attention(queries, keys, values, mask)
-            .transpose(1, 2)
-            .flatten(2)
-            .flatten(0, 1)
-        )
-        if mask is not None and not first_only:
-            seen = seen.index_select(0, real)
-        states = functional.layer_norm(merge(seen).add_(states), *self._norms[0])
-        return functional.layer_norm(narrow(functional.gelu(widen(states))).add_(states), *self._norms[1])
 
 
 class Encoder:
@@ -94,21 +50,32 @@ class Encoder:
         first_position = 0 if config["model_type"] == "bert" else config["pad_token_id"] + 1
         self._places = embedding("position_embeddings.weight")[first_position:]
         self._places = self._places + embedding("token_type_embeddings.weight")[0]
-        scale, shift = embedding("LayerNorm.weight"), embedding("LayerNorm.bias")
-        self._norm = ((config["hidden_size"],), scale, shift, config["layer_norm_eps"])
-        self._layers = [_Layer(under(f"encoder.layer.{n}"), config) for n in range(config["num_hidden_layers"])]
+        self._norm = Norm(embedding("LayerNorm.weight"), embedding("LayerNorm.bias"), config["layer_norm_eps"])
+        self._layers = [Layer(under(f"encoder.layer.{n}"), config) for n in range(config["num_hidden_layers"])]
         self._device = device
         self._graphs = None if device == "cpu" else Graphs(self._first_of_padded, device, len(self._places))
 
+    def _observe(self, sample: Sequence[list[int]]) -> list[Linear]:
+        """Run the sample, which shows which of each product's inputs hold outliers, and return the products."""
+        linears = [linear for layer in self._layers for linear in layer.linears]
+        with observed(linears):
+            self(sample)
+        return linears
+
     def quantise(self, sample: Sequence[list[int]]) -> None:
-        """Go over to int8. The sample shows which of each product's inputs hold outliers."""
-        for layer in self._layers:
-            for linear in layer.linears:
-                linear.quantise_next = True
-        self(sample)
+        """Go over to int8."""
+        for linear in self._observe(sample):
+            linear.quantise()
+
+    def compiled(self, sample: Sequence[list[int]]) -> Encode:
+        """Return the same in int8 and in OpenVINO."""
+        from tonedown.serving.engines.compiled import Compiled
+
+        self._observe(sample)
+        return Compiled(self._words, self._places, self._norm, self._layers)
 
     def _embedded(self, tokens: Tensor, places: Tensor) -> Tensor:
-        return functional.layer_norm(self._places[places].add_(self._words[tokens]), *self._norm)
+        return self._norm(self._places[places].add_(self._words[tokens]))
 
     def _through(self, states: Tensor, layout: _Layout, first_only: bool, depths: slice = slice(None)) -> Tensor:
         with sdpa_kernel(_ATTENTION):
@@ -146,7 +113,6 @@ class Encoder:
         return states[1:]
 
     def __call__(self, texts: Sequence[list[int]], first_only: bool = False) -> Tensor:
-        """Return a row for each token of each text in turn, or for each text's first token."""
         if first_only and self._graphs and (shape := self._graphs.shape(texts)):
             return self._graphs(texts, shape)
         tokens, places, layout = self._laid_out(texts)

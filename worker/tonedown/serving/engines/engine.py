@@ -2,6 +2,7 @@
 
 import inspect
 import json
+import math
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Sequence
 from functools import cached_property
@@ -13,11 +14,12 @@ import torch
 from safetensors.torch import load_file
 from tokenizers import Tokenizer
 
+from tonedown.config.settings import load_settings
 from tonedown.contract.digest import digest, source_digest
 from tonedown.contract.errors import Fatal
 from tonedown.contract.models import CANARY
-from tonedown.serving.engines import int8
-from tonedown.serving.engines.encoder import Encoder
+from tonedown.serving.engines import encoder, int8
+from tonedown.serving.engines.encoder import Encode, Encoder
 
 _Answer = TypeVar("_Answer")
 _TOKEN_BUDGET = {"cpu": 768, "cuda": 32_768}  # a CPU is fastest while a batch's activations fit its cache
@@ -34,6 +36,11 @@ def _precision(wanted: str, device: str) -> str:
     return "int8" if int8.available() else "fp32"
 
 
+def _prefers_openvino() -> bool:
+    wanted = load_settings().cpu_engine
+    return int8.has_vnni() if wanted == "auto" else wanted == "openvino"
+
+
 class Engine(ABC, Generic[_Answer]):
     """A built model on a device. A subclass gives `_run`, whose answers must fit JSON and match its `Model`."""
 
@@ -42,6 +49,7 @@ class Engine(ABC, Generic[_Answer]):
         self.options: dict[str, Any] = json.loads((folder / "engine.json").read_bytes())
         self.config: dict[str, Any] = json.loads((folder / "config.json").read_bytes())
         self.precision = _precision(self.options["precision"], device)
+        self.compiles = self.precision == "int8" and encoder.supports(self.config) and _prefers_openvino()
 
     @cached_property
     def tokenizer(self) -> Tokenizer:
@@ -55,7 +63,7 @@ class Engine(ABC, Generic[_Answer]):
     def version(self) -> int:
         bits = int8.weight_bits() if self.precision == "int8" else None
         sources = source_digest(Path(__file__).parent, Path(inspect.getfile(type(self))).parent)
-        libraries = [metadata.version(name) for name in ("torch", "tokenizers")]
+        libraries = [metadata.version(name) for name in ("torch", "tokenizers", *["openvino"] * self.compiles)]
         return int(digest(sources, libraries, self.options["fingerprint"], self.precision, bits, size=7), 16)
 
     @abstractmethod
@@ -85,8 +93,8 @@ class Engine(ABC, Generic[_Answer]):
         return [encoding.ids for encoding in self.tokenizer.encode_batch_fast(prefixed)]
 
     def batches(self, tokens: Sequence[list[int]]) -> Iterator[list[int]]:
-        """Yield the texts' indices, by length, in batches filled to the token budget."""
-        budget = _TOKEN_BUDGET[torch.device(self.device).type]
+        """Yield the texts' indices, by length, in batches filled to the token budget. OpenVINO's are cut later."""
+        budget = math.inf if self.compiles else _TOKEN_BUDGET[torch.device(self.device).type]
         batch: list[int] = []
         for index in sorted(range(len(tokens)), key=lambda index: len(tokens[index])):
             if batch and (len(batch) + 1) * len(tokens[index]) > budget:
@@ -95,11 +103,16 @@ class Engine(ABC, Generic[_Answer]):
             batch.append(index)
         yield batch
 
-    def load_encoder(self) -> tuple[Encoder, dict[str, torch.Tensor]]:
+    def load_encoder(self) -> tuple[Encode, dict[str, torch.Tensor]]:
         """Return the encoder, and the weights of the head on top of it in fp32."""
         weights = load_file(self.folder / "model.safetensors")
-        encoder = Encoder(self.config, weights, self.device, self.precision)
-        if self.precision == "int8":
-            encoder.quantise(self.tokens(_SAMPLE.read_text(encoding="utf-8").splitlines()))
         head = {name: w for name, w in weights.items() if "classifier." in name or "pooler." in name}
-        return encoder, {name: weight.to(self.device, torch.float32) for name, weight in head.items()}
+        in_torch = Encoder(self.config, weights, self.device, self.precision)
+        encode: Encode = in_torch
+        if self.precision == "int8":
+            sample = self.tokens(_SAMPLE.read_text(encoding="utf-8").splitlines())
+            if self.compiles:
+                encode = in_torch.compiled(sample)
+            else:
+                in_torch.quantise(sample)
+        return encode, {name: weight.to(self.device, torch.float32) for name, weight in head.items()}

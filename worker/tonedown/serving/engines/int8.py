@@ -12,21 +12,35 @@ def available() -> bool:
     return torch.backends.cpu.get_cpu_capability() in ("AVX2", "AVX512")
 
 
+def has_vnni() -> bool:
+    """Return whether the CPU has instructions for int8 products. Every one with AMX does."""
+    return bool(torch.cpu._is_vnni_supported())
+
+
 def weight_bits() -> int:
     """Return a weight's bits. Without VNNI, pairs of products are summed in 16 bits, which 7 cannot overflow."""
-    return 8 if torch.cpu._is_vnni_supported() else 7
+    return 8 if has_vnni() else 7
+
+
+def balance(peaks: torch.Tensor) -> torch.Tensor:
+    """Return what moves outliers from a product's inputs into its weight. `peaks` has each one's usual largest."""
+    return (peaks.float() / peaks.float().median().clamp_min(1e-20)).clamp_min(1).pow(0.5)
+
+
+def rounded(weight: torch.Tensor, factors: torch.Tensor) -> tuple[torch.Tensor, torch.Tensor]:
+    """Return the weight times the balance's factors in int8, and the scale of each of its rows."""
+    balanced = weight.float() * factors  # changed in place below: new memory is most of a model's time to load
+    scales = torch.maximum(balanced.amax(1), -balanced.amin(1)).clamp_min(1e-20) / (2 ** (weight_bits() - 1) - 1)
+    return balanced.div_(scales[:, None]).round_().to(torch.int8).contiguous(), scales
 
 
 class Product:
-    """The product `rows @ weight.T`. `peaks`, each column's usual largest input, moves outliers into the weight."""
+    """The product `rows @ weight.T`."""
 
     def __init__(self, weight: torch.Tensor, peaks: torch.Tensor) -> None:
-        balance = (peaks.float() / peaks.float().median().clamp_min(1e-20)).clamp_min(1).pow(0.5)
-        balanced = weight.float() * balance  # changed in place below: new memory is most of a model's time to load
-        top = 2 ** (weight_bits() - 1) - 1
-        self._inverse = 1 / balance
-        self._scales = torch.maximum(balanced.amax(1), -balanced.amin(1)).clamp_min(1e-20) / top
-        self._pack(balanced.div_(self._scales[:, None]).round_().to(torch.int8).contiguous())
+        whole, self._scales = rounded(weight, factors := balance(peaks))
+        self._inverse = 1 / factors
+        self._pack(whole)
 
     def _pack(self, weight: torch.Tensor) -> None:
         self._packed = torch.ops.onednn.qlinear_prepack(weight, None)
@@ -35,9 +49,9 @@ class Product:
 
     def _multiply(self, rows: torch.Tensor, factors: torch.Tensor) -> torch.Tensor:
         """Round `rows * factors`, which lie within ±127, and multiply them by the weight. `rows` is overwritten."""
-        rounded = torch.addcmul(self._middle, rows, factors, out=rows).view(torch.int32).to(torch.uint8)
+        whole = torch.addcmul(self._middle, rows, factors, out=rows).view(torch.int32).to(torch.uint8)
         result: torch.Tensor = torch.ops.onednn.qlinear_pointwise(
-            rounded, 1.0, 128, self._packed, self._scales, self._zeros, None, 1.0, 0, torch.float32, "none", [], ""
+            whole, 1.0, 128, self._packed, self._scales, self._zeros, None, 1.0, 0, torch.float32, "none", [], ""
         )
         return result
 
@@ -67,4 +81,4 @@ class FbgemmProduct(Product):
 
 
 def for_few_rows() -> type[Product]:
-    return Product if torch.cpu._is_vnni_supported() else FbgemmProduct
+    return Product if has_vnni() else FbgemmProduct

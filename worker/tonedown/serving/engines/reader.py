@@ -11,7 +11,7 @@ from torch import Tensor
 from torch.nn import functional
 
 from tonedown.serving.engines.cores import side_by_side
-from tonedown.serving.engines.encoder import Encoder
+from tonedown.serving.engines.encoder import Encode
 from tonedown.serving.engines.engine import Engine
 
 
@@ -22,7 +22,7 @@ def joined(parts: Sequence[list[int]]) -> list[int]:
 
 class Reader(Engine[list[float]]):
     @cached_property
-    def _parts(self) -> tuple[Encoder, dict[str, Tensor]]:
+    def _parts(self) -> tuple[Encode, dict[str, Tensor]]:
         return self.load_encoder()
 
     def _run(self, texts: Sequence[str]) -> list[list[float]]:

@@ -30,7 +30,7 @@ class WholeText(Engine[_Answer]):
         return self._fast_forward() if encoder.supports(self.config) else self._library_forward()
 
     @cached_property
-    def parts(self) -> tuple[encoder.Encoder, Callable[[Tensor], Tensor]]:
+    def parts(self) -> tuple[encoder.Encode, Callable[[Tensor], Tensor]]:
         """Return the encoder, and the head that turns each text's first row into its logits."""
         encode, head = self.load_encoder()
         names = ("bert.pooler.dense", "classifier")
