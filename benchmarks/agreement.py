@@ -33,8 +33,7 @@ def main() -> None:
         rows.append({"posts": name, "same decision as fp32": same, "largest change from batch mates": max(moved)})
     show.table("the served engine", rows)
     detectors = {"default": served.detector} | {
-        f"cascade at {sure}": Detector(Ensemble(served.models, ENGLISH, sure), served.detector.rules)
-        for sure in (settings.cascade_threshold, 0.89)
+        "cascade": Detector(Ensemble(served.models, ENGLISH, settings.cascade_threshold), served.detector.rules)
     }
     harmful = [e for e in model_made.written() if e.split == "test" and e.harmful]
     organic = (e for name in loaders.at_hand(ORGANIC, data) for e in model_made.relabelled(loaders.load(name, data)))

@@ -1,10 +1,15 @@
 """Real posts for the benchmarks: nine ordinary comments to one abusive post, none trained on and none repeated."""
 
 import argparse
+import asyncio
+import contextlib
 import random
+import tempfile
 from collections.abc import Iterator
 from pathlib import Path
 
+from tonedown.adapters.kafka import topics
+from tonedown.app.local import stack
 from tonedown.config.settings import Settings
 from tonedown.english import ENGLISH
 from tonedown_lab.corpora import download, loaders, patterns
@@ -13,11 +18,13 @@ from tonedown_lab.corpora.example import ABUSIVE
 _ABUSIVE = ("paradetox", "measuring_hate_speech")
 
 
-def data_folder(about: str | None) -> Path:
+def data_folder(about: str | None, *more: str) -> Path:
     """From the command line's --data, or else downloaded."""
     parser = argparse.ArgumentParser(description=about)
     parser.add_argument("--data", type=Path, help="a folder of corpora, in place of downloads")
-    return parser.parse_args().data or download.fetch(["goemotions", *_ABUSIVE], Settings().cache_dir / "corpora")
+    return parser.parse_args().data or download.fetch(
+        ["goemotions", *_ABUSIVE, *more], Settings().cache_dir / "corpora"
+    )
 
 
 def _held_out(data: Path, names: tuple[str, ...], abusive: bool, rng: random.Random) -> list[str]:
@@ -38,3 +45,14 @@ def mixed(data: Path) -> Iterator[str]:
     yield from posts
     for lap in range(1, 1_000):
         yield from (f"{text} {lap}" for text in posts)
+
+
+def beside(running: Settings, cleanup: contextlib.ExitStack, **changes: object) -> Settings:
+    """Start another classify worker on a running stack, with topics and a group of its own, and return its settings."""
+    own = {name: value for name, value in running if not name.endswith("_topic")}
+    settings = Settings(**own | {"topic": "beside", "classify_group": "beside"} | changes)
+    asyncio.run(topics.create(settings))
+    folder = Path(cleanup.enter_context(tempfile.TemporaryDirectory()))
+    cleanup.callback((worker := stack.worker("beside", "classify", folder, stack.variables(settings))).stop)
+    worker.wait_ready()
+    return settings

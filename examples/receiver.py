@@ -13,7 +13,7 @@ hidden = set()  # on your site, a column of the posts' table
 def apply(outcome):
     """Setting a state twice does no harm, and an outcome may come twice."""
     if outcome.get("deleted"):
-        hidden.discard(outcome["id"])
+        hidden.add(outcome["id"])  # or delete your own copy
         return "deleted"
     if outcome["decision"] == "flag":  # add "review" to hide posts while they wait
         hidden.add(outcome["id"])

@@ -1,4 +1,4 @@
-"""Fixtures import what they need, so that the engine's tests run on a GPU machine that has little else."""
+"""Fixtures import what they need, so that a run of a few tests starts quickly."""
 
 import contextlib
 import os

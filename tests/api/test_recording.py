@@ -62,3 +62,12 @@ def test_author_cannot_release_their_own_post(site):
     post(api.port, "v1/feedback?key=moderator", ruling | {"decision": "flag", "moderator": "someone else"})
     outcomes = [(one["decision"], one["moderator"]) for one in site.messages("outcomes", 2)]
     assert outcomes == [("flag", None), ("flag", "m1")]
+
+
+def test_author_cannot_give_strikes_to_another(serve, tmp_path):
+    (policy := tmp_path / "policy.toml").write_text("[behaviour]\nstrikes = { flags = 1, days = 7 }")
+    api, rules = serve(policy=policy, author_field="author", **KEYS), []
+    for key in ("author", "server"):
+        api.post(f"v1/check?key={key}&rewrite=false", POST | {"author": "u1"})
+        rules.append(api.post("v1/check?key=server", {"id": key, "author": "u1", "text": "tea"})[1]["rule"])
+    assert rules == [None, "strikes"]

@@ -22,7 +22,7 @@ def test_erased_text_is_in_no_command_and_not_in_redis(site, servers):
     for verdict in site.messages("moderated", 4):
         said, text = {"decision": "flag", "note": verdict["post"]["text"]}, verdict["post"]["text"]
         forms = [{"verdict_id": verdict["verdict_id"]}, {"id": verdict["id"], "text": text}, {"text": text}]
-        site.produce(*(said | form for form in forms[: 2 if verdict["id"] == "deleted" else 3]), to="feedback")
+        site.produce(*(said | form for form in forms), to="feedback")
     site.produce(None, {"id": "deleted", "text": "posted anew"}, key="row deleted")
     site.records("rewrites", 5)
     done = site.run("erase", "--id", "by-id", "--author", "by-author-author")

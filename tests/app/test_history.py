@@ -110,7 +110,7 @@ def test_channel_is_one_in_any_case_and_the_report_names_those_that_the_policy_l
     assert [Selection(channel="TEEN").takes(one) for one in verdicts] == [True, True, False, False]
     counted = report.Report(rules(channels={"teen": {}}), Selection())
     counted.add_verdicts(verdicts)
-    tables = counted.tables(None)
+    tables = counted.tables(None, report.Waiting())
     assert [(row["channel"], row["posts"]) for row in tables["by channel"]] == [("teen", 2), ("-", 1), ("teens", 1)]
     assert tables["channels that the policy does not name"] == [{"channel": "teens", "posts": 1}]
 

@@ -43,7 +43,12 @@ def test_queue_is_worked_to_empty_an_appeal_is_upheld_and_an_author_is_erased(si
 
     (desk, receiver), requested = day, []
     page, colleague = signed_in(browser, desk, "one", requested, 360), signed_in(browser, desk, "two", requested, 900)
-    selected, status, press = page.locator(".selected"), page.get_by_role("status"), page.keyboard.press
+    selected, status = page.locator(".selected"), page.get_by_role("status")
+
+    def press(key, view=page):
+        view.wait_for_function("() => performance.now() - selectedAt > READING_MS")  # as a person would read first
+        view.keyboard.press(key)
+
     for view in (page, colleague):
         expect(view.locator("#count")).to_have_text("7 waiting")
         expect(view.locator(".selected")).to_contain_text("may be thinking of hurting themselves")
@@ -51,11 +56,12 @@ def test_queue_is_worked_to_empty_an_appeal_is_upheld_and_an_author_is_erased(si
     page.keyboard.type("wrote to them, and will ask again\n")
     press("a")
     expect(selected).to_contain_text("two tickets")
-    colleague.keyboard.press("r")
+    press("r", colleague)
     expect(colleague.get_by_role("status")).to_contain_text("Allowed by m1 meanwhile, so nothing was done")
     press("a")
     expect(page.locator("#count")).to_have_text("5 waiting")
     press("u")
+    expect(page.locator("#count")).to_have_text("6 waiting")
     expect(selected).to_contain_text("two tickets")
     press("r")
     expect(selected).to_contain_text("Remove with 4 copies")

@@ -12,7 +12,7 @@ from aiohttp import web
 from aiohttp.test_utils import TestServer
 from alembic.autogenerate import compare_metadata
 from alembic.migration import MigrationContext
-from harness.contract import fits
+from harness.contract import ROOT, fits
 from harness.desk import SECRET, dump, verdict
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
@@ -48,7 +48,8 @@ def deletion(key, offset):
 
 def rewrite(of):
     about = {name: of.get(name) for name in ("id", "verdict_id", "source", "author")}
-    return about | {"status": "suggested", "text": of["post"]["text"], "spans": [], "suggestion": "kinder"}
+    example = json.loads((ROOT / "examples/messages/rewrite.json").read_bytes())
+    return example | about | {"text": of["post"]["text"]}
 
 
 @pytest.fixture
@@ -152,6 +153,15 @@ def test_ruling_stays_with_its_text_and_every_later_edit_has_an_outcome(desk):
     ]
 
 
+def test_slight_edit_of_a_removed_post_goes_back_to_a_moderator(desk):
+    desk.judge(verdict("p", "review", 1, "you know what you did"))
+    desk.rule(verdict_id="p@1", decision="flag")
+    desk.judge(verdict("p", "allow", 2, "You know what you did."))
+    assert desk.last() == {"p": ("review", "model")} and desk.queue() == ["p"]
+    desk.judge(verdict("p", "allow", 3, "sorry, wrong thread"))
+    assert desk.last() == {"p": ("allow", "model")}
+
+
 def test_ruling_by_id_alone_counts_only_if_kafka_shows_one_version(desk):
     versions = [verdict("edited", "allow", 1), verdict("edited", "flag", 2), verdict("missed", "allow", 3)]
     desk.judge(*versions[1:])
@@ -164,7 +174,9 @@ def test_ruling_by_id_alone_counts_only_if_kafka_shows_one_version(desk):
         "missed": ("flag", "moderator"),
         "expired": ("allow", "moderator"),
     }
-    assert not desk.store.pending()
+    desk.rule(LATER + 1, id="expired", decision="flag", undoes="any")
+    desk.store.add_looked_up([], desk.store.pending())
+    assert desk.last()["expired"] == ("flag", "moderator") and not desk.store.pending()
 
 
 def test_undo_gives_the_post_back_to_the_model_however_often_it_is_delivered(desk):
@@ -195,10 +207,12 @@ def test_any_id_or_name_is_stored_and_other_records_are_passed_over(desk):
     junk = [
         Row(0, 0, value) for value in (b"junk", b"[]", b"{}", json.dumps(verdict("p", "flag") | {"id": 7}).encode())
     ]
+    wrong = [{"fired": None}, {"moderated_at": "noon"}, {"channel": 7}]
+    junk += [record(verdict(f"wrong{n}", "review") | fields) for n, fields in enumerate(wrong)]
     desk.store.add_verdicts([*junk, record(verdict(odd, "review", author=odd, channel=odd))])
     for add in (desk.store.add_rewrites, desk.store.add_feedback, desk.store.add_erasures):
         add(junk)
-    assert desk.queue(author=odd) == [odd]
+    assert desk.queue() == desk.queue(author=odd) == [odd]
 
 
 def test_copies_of_a_raid_are_found_and_other_posts_are_not(desk):

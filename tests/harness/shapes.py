@@ -1,4 +1,4 @@
-"""Built models with random weights. The GPU benchmark uses them too."""
+"""Built models with random weights."""
 
 import json
 import random
@@ -7,14 +7,11 @@ import torch
 from tokenizers import Tokenizer, models, pre_tokenizers, processors
 from transformers import (
     AutoConfig,
-    AutoModel,
     AutoModelForSequenceClassification,
     AutoModelForTokenClassification,
 )
 
 _BASE = {"vocab_size": 50_265, "max_position_embeddings": 514, "type_vocab_size": 1, "initializer_range": 0.03}
-_NARROW = {"hidden_size": 384, "intermediate_size": 1536}
-SHAPES = {"light": _BASE | _NARROW | {"num_hidden_layers": 12}, "heavy": _BASE | {"num_hidden_layers": 12}}
 _WORDS = 1_000
 
 
@@ -58,10 +55,3 @@ def random_tagger(folder, labels=("offends", "keep", "delete", "rephrase", "=a",
     config = AutoConfig.for_model("roberta", id2label=dict(enumerate(labels)), num_hidden_layers=6, **_BASE)
     AutoModelForTokenClassification.from_config(config).half().save_pretrained(folder)
     return finish(folder, "tagger", "fp32")
-
-
-def random_similarity(folder):
-    torch.manual_seed(0)
-    shape = _NARROW | {"num_hidden_layers": 6, "initializer_range": 0.03}
-    AutoModel.from_config(AutoConfig.for_model("bert", **shape)).half().save_pretrained(folder)
-    return finish(folder, "similarity", "fp32")

@@ -4,7 +4,7 @@ import sys
 
 import pytest
 import torch
-from harness.shapes import SHAPES, random_member, random_similarity, random_tagger, texts
+from harness.shapes import random_member, random_tagger, texts
 from hypothesis import given
 from hypothesis import strategies as st
 from transformers import AutoModelForSequenceClassification
@@ -13,7 +13,6 @@ from tonedown.serving.engines import int8, packing
 from tonedown.serving.load import load_engine
 
 pytestmark = pytest.mark.slow
-GPU = pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a GPU")
 AVX2 = pytest.mark.skipif(not int8.available(), reason="needs AVX2")
 NARROW = {"hidden_size": 128, "num_attention_heads": 4, "intermediate_size": 256, "num_hidden_layers": 3}
 
@@ -80,24 +79,3 @@ def test_tagger_that_an_earlier_release_trained_answers_without_its_second_outpu
     (tags,) = engine.run(["w7 w8 w9"])
     assert len(tags) == 3 and all(tag["edits"].keys() == {"keep", "delete"} for tag in tags)
     assert sum(tags[0]["edits"].values()) == pytest.approx(1, abs=0.01)
-
-
-@GPU
-@pytest.mark.parametrize("shape", SHAPES)
-def test_gpu_scores_match_the_cpu(tmp_path, shape):
-    folder, batch = random_member(tmp_path, "roberta", SHAPES[shape], "fp32"), texts(200)
-    gpu = load_engine(folder, "cuda:0")
-    wanted, found = scores(load_engine(folder, "cpu"), batch), scores(gpu, batch)
-    assert gpu.precision == "fp16" and wanted.std(dim=0).max() > 0.03
-    assert (found - wanted).abs().max() < 0.02
-    assert (found[:20] - torch.cat([scores(gpu, [text]) for text in batch[:20]])).abs().max() < 0.02
-
-
-@GPU
-def test_gpu_tags_and_similarities_match_the_cpu(tmp_path):
-    batch, devices = texts(50), ("cpu", "cuda:0")
-    folder = random_tagger(tmp_path / "tagger")
-    tags = ([tag["offends"] for text in load_engine(folder, device).run(batch) for tag in text] for device in devices)
-    torch.testing.assert_close(*map(torch.tensor, tags), atol=0.02, rtol=0)
-    folder, pairs = random_similarity(tmp_path / "similarity"), [f"{batch[0]}\n{text}" for text in batch]
-    torch.testing.assert_close(*(scores(load_engine(folder, device), pairs) for device in devices), atol=0.01, rtol=0)

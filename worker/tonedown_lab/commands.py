@@ -30,7 +30,7 @@ def train(
     what: Annotated[
         list[str] | None,
         typer.Argument(
-            help="Your labelled file; or any of light, heavy, heavy-foreign, tagger, generator, reader (all if none)."
+            help="Your labelled file; or any of light, heavy, light-foreign, heavy-foreign, tagger, generator, reader."
         ),
     ] = None,
     out: Annotated[Path, typer.Option(file_okay=False, help="The folder to write.")] = Path("tonedown-members"),

@@ -6,6 +6,8 @@ from collections import deque
 from collections.abc import Awaitable, Callable, Sequence
 from typing import Generic, NamedTuple, TypeVar
 
+from tonedown.contract import metrics
+
 _Item = TypeVar("_Item")
 _Answer = TypeVar("_Answer")
 CALLS = 2  # one runs while the next is on its way
@@ -22,6 +24,7 @@ class _Waiting(NamedTuple, Generic[_Item, _Answer]):
     size: int
     answers: asyncio.Future[Sequence[_Answer]]
     expiry: asyncio.TimerHandle
+    since: float
 
 
 class MicroBatcher(Generic[_Item, _Answer]):
@@ -51,7 +54,7 @@ class MicroBatcher(Generic[_Item, _Answer]):
             if not answers.done():
                 answers.set_exception(Overloaded())
 
-        self._queue.append(_Waiting(items, size, answers, loop.call_later(self._most_wait, expire)))
+        self._queue.append(_Waiting(items, size, answers, loop.call_later(self._most_wait, expire), time.monotonic()))
         self._dispatch()
         return await answers
 
@@ -62,6 +65,7 @@ class MicroBatcher(Generic[_Item, _Answer]):
                 waiting = self._queue.popleft()
                 waiting.expiry.cancel()
                 if not waiting.answers.done():
+                    metrics.QUEUED.labels("http").observe(time.monotonic() - waiting.since)
                     batch.append(waiting)
                     size += waiting.size
             if batch:

@@ -64,6 +64,10 @@ class Guard:
         owners = (web.owner_of(offer, self._trusted) for offer in _offered(request))
         return next((owner for owner in owners if owner is not None), None)
 
+    def may_be_an_author(self, request: Request) -> bool:
+        """Return whether it is untrusted, and either comes from a browser or lacks a key that servers here have."""
+        return self.trusted_as(request) is None and bool("origin" in request.headers or self._settings.api_server_keys)
+
     def records(self, request: Request) -> bool:
         """Return whether the request's verdicts are to be recorded. Raises a 403 if it asks for that, and may not."""
         asked, trusted = boolean(request, "record", None), self.trusted_as(request) is not None

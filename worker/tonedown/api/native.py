@@ -66,11 +66,11 @@ async def check(service: Service, request: Request, body: bytes) -> object:
         raise ApiError(400, "invalid_request", f"alternatives: must be from 0 to {messages.MOST_ALTERNATIVES}")
     posts, names = _split_posts(body, service.settings.text_paths), service.settings.context_headers.values()
     headers = [(name, request.headers[name].encode("latin-1")) for name in names if name in request.headers]
-    parsed = []
+    parsed, counted = [], not service.guard.may_be_an_author(request)  # who could name any author
     for index, value in enumerate([body] if posts is None else posts):
         record = service.record(value, headers)
         try:
-            parsed.append((record, service.pipeline.reader.read(record)))
+            parsed.append((record, service.pipeline.reader.read(record)._replace(counted=counted)))
         except BadRecord as error:
             raise from_bad_record(error, "" if posts is None else f"posts.{index}: ") from None
     results = await service.results(parsed)

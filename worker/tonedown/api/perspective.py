@@ -198,8 +198,7 @@ async def suggest_score(service: Service, http: Request, body: bytes) -> object:
     # A no to one kind of harm says nothing of the others, and feedback cannot say so little.
     if toxic or categories or "TOXICITY" in votes:
         decision = "flag" if toxic else severest(*(CATEGORIES[name].action for name in categories))
-        post_id = request.client_token or None if service.guard.records(http) else None
-        feedback = Feedback(id=post_id, text=text, decision=decision, categories=categories or None)
+        feedback = Feedback(text=text, decision=decision, categories=categories or None)
         await service.send_feedback(feedback, http)
     return _client_token(request)
 

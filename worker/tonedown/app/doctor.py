@@ -11,6 +11,7 @@ from tonedown.adapters.kafka import connect, follow, topics
 from tonedown.adapters.redis import connection as redis
 from tonedown.adapters.triton.pool import Triton
 from tonedown.adapters.web import address
+from tonedown.app import selfcheck
 from tonedown.config.settings import Settings
 from tonedown.contract.errors import BadRecord, Fatal, MissingText, TryAgain
 from tonedown.contract.models import member_names
@@ -110,4 +111,5 @@ CHECKS: dict[str, Callable[[Settings], Awaitable[str]]] = {
     "triton": _triton,
     "redis": _redis,
     "desk": _desk,
+    "gpu": lambda settings: asyncio.to_thread(selfcheck.on_a_new_gpu, settings),
 }

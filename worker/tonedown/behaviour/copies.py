@@ -50,7 +50,7 @@ def signature(text: str) -> bytes:
     """Return 32 bytes for `are_alike`. A stock phrase is like nothing but itself."""
     if shingles := _shingles(text):
         return _fingerprint(shingles)[1]
-    return bytes.fromhex(digest(text.casefold().split(), size=_HASHES // 2))
+    return bytes.fromhex(digest(re.findall(r"\w+", text.casefold()) or text, size=_HASHES // 2))
 
 
 def are_alike(one: bytes, other: bytes) -> bool:

@@ -33,6 +33,7 @@ DeadHeaders = TypedDict(
         "tonedown.topic": str,
         "tonedown.partition": str,
         "tonedown.offset": str,
+        "tonedown.timestamp": NotRequired[str],
         "tonedown.replays": NotRequired[str],
         "tonedown.reviewed": NotRequired[Literal["true"]],
         "tonedown.truncated": NotRequired[Literal["true"]],

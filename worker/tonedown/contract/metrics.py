@@ -22,6 +22,7 @@ LAG = Gauge("tonedown_lag_records", "Records not yet finished on this worker's p
 OLDEST = Gauge("tonedown_oldest_waiting_seconds", "Age of the oldest record in this worker's hands", ["topic"])
 BATCH_SIZE = Histogram("tonedown_batch_records", "Records a batch", ["topic"], buckets=(1, 4, 16, 64, 256, 1024))
 STAGE = Histogram("tonedown_stage_seconds", "Time a batch spends in each stage", ["stage"], buckets=_SECONDS)
+QUEUED = Histogram("tonedown_queued_seconds", "Time that work waits before it starts", ["queue"], buckets=_SECONDS)
 CACHE = Counter("tonedown_cache_lookups", "Cache lookups: `hit` or `miss`", ["kind", "result"])
 RETRIES = Counter("tonedown_retries", "Attempts that failed and were made again", ["service"])
 SERVICE_UP = Gauge("tonedown_service_up", "Whether the last call to a service worked", ["service"])

@@ -10,11 +10,13 @@ from tonedown.config.settings import Settings
 from tonedown.contract.messages import timestamp_text
 from tonedown.desk import queries
 from tonedown.desk.posts import facts_of
-from tonedown.desk.state import ORDINARY, Facts
+from tonedown.desk.state import Facts
 from tonedown.detect.rules import Rules
 from tonedown.history import stored, words
+from tonedown.history.urgency import ORDINARY, fired_in_any_field
 
 Card = dict[str, Any]
+_EDITED = {"name": "", "score": None, "description": "It is a slight edit of a version that a moderator removed."}
 
 
 def handle(row: Any) -> Card:
@@ -48,9 +50,7 @@ def fields(
 
 
 def of_verdict(verdict: stored.Message, rewrite: stored.Message | None, rules: Rules, settings: Settings) -> Card:
-    fired = {
-        rule["name"]: rule for field in (verdict, *verdict.get("other_fields", {}).values()) for rule in field["fired"]
-    }
+    fired = {rule["name"]: rule for rule in fired_in_any_field(verdict)}
     return {
         **{
             name: verdict.get(name)
@@ -78,6 +78,8 @@ def cards(connection: Connection, rows: Sequence[Any], rules: Rules, settings: S
         body, (verdict, rewrite) = orjson.loads(row.body), current(row, facts[row.post])
         card = of_verdict(verdict, rewrite, rules, settings) if verdict else {"fields": [], "rules": []}
         card |= handle(row) | {"state": row.state, "urgent": row.urgency < ORDINARY}
+        if verdict and verdict["decision"] != card["decision"] and not body["ruling"]:
+            card["rules"].append(_EDITED)
         card |= {"posted_at": timestamp_text(row.since / 1000), "record": records.get(row.author)}
         shown.append(card | {"ruling": body["ruling"] and body["ruling"] | {"moderator": body["outcome"]["moderator"]}})
     return shown

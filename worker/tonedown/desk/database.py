@@ -114,7 +114,7 @@ class Database:
             raise Fatal(f"TONEDOWN_DESK_DB: {str(error.orig).splitlines()[0]}") from None
 
     def leads(self) -> bool:
-        """Return whether this replica is the one that sends outcomes. It stays so until it dies or is cut off."""
+        """Return whether this replica is the one that sends outcomes. It stays so until it dies or stops asking."""
         with self._leading, self._retriable():
             if self._leaders_file:
                 with contextlib.suppress(Timeout):
@@ -123,6 +123,7 @@ class Database:
                 return self._leaders_file.is_locked
             if not self._leaders_connection or self._leaders_connection.invalidated:
                 self._leaders_connection = self._engine.connect().execution_options(isolation_level="AUTOCOMMIT")
+                self._leaders_connection.exec_driver_sql(f"SET idle_session_timeout = '{_WAIT_SECONDS}s'")
             return bool(
                 self._leaders_connection.scalar(sqlalchemy.text(f"SELECT pg_try_advisory_lock({_LEADERS_LOCK})"))
             )

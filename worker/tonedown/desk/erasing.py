@@ -8,7 +8,6 @@ from sqlalchemy import Connection, select
 from tonedown.contract import metrics
 from tonedown.contract.feedback import StoredFeedback
 from tonedown.desk.database import chunks, delete_where, rows_where
-from tonedown.desk.posts import now_ms
 from tonedown.desk.tables import ERASURES, MESSAGES, POSTS, RULINGS
 from tonedown.history.erasures import Cutoff, Erasures
 
@@ -25,11 +24,17 @@ def stored_erasures(connection: Connection, subjects: Iterable[str]) -> Erasures
 
 def _purge_posts(connection: Connection, posts: list[str], erased: Erasures) -> None:
     messages = rows_where(connection, select(MESSAGES), MESSAGES.c.post, posts)
-    gone = [row.verdict for row in messages if erased.cover(orjson.loads(row.body), row.key)]
+    gone = {row.verdict for row in messages if erased.cover(orjson.loads(row.body), row.key)}
     delete_where(connection, MESSAGES.c.verdict, gone)
+    emptied = {row.post for row in messages} - {row.post for row in messages if row.verdict not in gone}
     rulings = rows_where(connection, select(RULINGS), RULINGS.c.post, posts)
-    covered = (row for row in rulings if erased.cover_feedback(row.at, StoredFeedback.model_validate_json(row.body)))
-    delete_where(connection, RULINGS.c.number, [row.number for row in covered])
+    covered = [
+        row.number
+        for row in rulings
+        if (row.post in emptied and not row.pending)
+        or erased.cover_feedback(row.at, StoredFeedback.model_validate_json(row.body))
+    ]
+    delete_where(connection, RULINGS.c.number, covered)
 
 
 def purge(connection: Connection, erased: Erasures) -> set[str]:
@@ -44,21 +49,17 @@ def purge(connection: Connection, erased: Erasures) -> set[str]:
         _purge_posts(connection, chunk, erased)
     erased.add(stored_erasures(connection, erased.cutoffs).cutoffs.items())
     delete_where(connection, ERASURES.c.subject, erased.cutoffs)
-    rows = [{"subject": n, "body": orjson.dumps([*at]), "changed_at": now_ms()} for n, at in erased.cutoffs.items()]
+    rows = [{"subject": n, "body": orjson.dumps([*at])} for n, at in erased.cutoffs.items()]
     if rows:
         connection.execute(ERASURES.insert(), rows)
     return posts
 
 
 def expire(connection: Connection, before: int) -> bool:
-    """Forget some of the posts and erasures that last changed before that time. Return whether there were any."""
+    """Forget some of the posts that last changed before that time. Return whether there were any."""
     old = select(POSTS.c.post, POSTS.c.state).where(POSTS.c.changed_at < before).limit(_EXPIRED_AT_ONCE)
     rows = connection.execute(old).all()
     for table in (POSTS, MESSAGES, RULINGS):
         delete_where(connection, table.c.post, [row.post for row in rows])
     metrics.DESK_EXPIRED.inc(sum(row.state == "waiting" for row in rows))
-    subjects = connection.scalars(
-        select(ERASURES.c.subject).where(ERASURES.c.changed_at < before).limit(_EXPIRED_AT_ONCE)
-    ).all()
-    delete_where(connection, ERASURES.c.subject, subjects)
-    return bool(rows or subjects)
+    return bool(rows)

@@ -46,7 +46,8 @@ async def resolve_rulings(store: Store, settings: Settings) -> bool:
     pending = [ruling._replace(post_id=ruling.post_id or post_of.get(ruling.verdict_id)) for ruling in pending]
     post_ids = {ruling.post_id for ruling in pending if ruling.post_id}
     await asyncio.to_thread(store.watch, post_ids)
-    await asyncio.to_thread(store.add_looked_up, await verdicts_of(settings, post_ids), pending)
+    records = [record for _, record in named] + await verdicts_of(settings, post_ids)
+    await asyncio.to_thread(store.add_looked_up, records, pending)
     return True
 
 

@@ -12,10 +12,10 @@ from tonedown.config.settings import Settings
 from tonedown.contract import metrics
 from tonedown.contract.records import Outgoing
 from tonedown.desk.database import Database, delete_where
-from tonedown.desk.posts import now_ms
 from tonedown.desk.tables import OUTBOX
 
 _AT_ONCE = 2_000
+_BEFORE_ANY_RETRY = 1  # as a time
 
 
 def _record(body: bytes, topic: str) -> Outgoing:
@@ -35,7 +35,7 @@ class Outbox:
     def _hand_on(self, numbers: list[int]) -> None:
         with self._database.write() as connection:
             if self._settings.webhook_url:
-                connection.execute(OUTBOX.update().where(OUTBOX.c.number.in_(numbers)).values(due=now_ms()))
+                connection.execute(OUTBOX.update().where(OUTBOX.c.number.in_(numbers)).values(due=_BEFORE_ANY_RETRY))
             else:
                 delete_where(connection, OUTBOX.c.number, numbers)
 

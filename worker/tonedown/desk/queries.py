@@ -11,8 +11,9 @@ from tonedown.behaviour import copies
 from tonedown.contract.digest import digest
 from tonedown.contract.messages import timestamp_text
 from tonedown.desk.database import rows_where
-from tonedown.desk.state import ORDINARY, filter_value
+from tonedown.desk.state import filter_value
 from tonedown.desk.tables import OUTBOX, POSTS, RULINGS
+from tonedown.history.urgency import ORDINARY
 
 MOST_COUNTED, MOST_AT_ONCE, _LOG_LINES = 10_000, 1_000, 100
 _NEIGHBOURS = 5_000  # on each side in time, among which a post's copies are sought
@@ -31,12 +32,12 @@ def selection(state: str, filters: Mapping[str, str]) -> list[Any]:
 
 
 def queue(connection: Connection, state: str, filters: Mapping[str, str], most: int) -> Sequence[Any]:
-    """Return posts in a state, urgent first. Those that wait come oldest first, and others newest first."""
-    rows: list[Any] = []
-    for urgency in range(ORDINARY + 1):
-        query = select(POSTS).where(*selection(state, filters), POSTS.c.urgency == urgency).limit(most - len(rows))
-        rows += connection.execute(query.order_by(POSTS.c.since if state == "waiting" else POSTS.c.since.desc()))
-    return rows
+    """Return posts in a state. Those that wait come urgent first and then oldest first, and others newest first."""
+    query = select(POSTS).where(*selection(state, filters)).limit(most)
+    if state == "waiting":
+        return connection.execute(query.order_by(POSTS.c.urgency, POSTS.c.since)).all()
+    parts = (query.where(POSTS.c.urgency == urgency).order_by(POSTS.c.since.desc()) for urgency in range(ORDINARY + 1))
+    return sorted((row for part in parts for row in connection.execute(part)), key=lambda row: -row.since)[:most]
 
 
 def posts_named(connection: Connection, posts: Collection[str]) -> list[Any]:

@@ -25,6 +25,7 @@ from tonedown.desk.store import Store
 from tonedown.desk.tables import FILTERS
 from tonedown.history import stored
 from tonedown.history.erasures import key_subject, subject, subjects_of
+from tonedown.history.urgency import CRY_FOR_HELP
 from tonedown.pipeline.policy_file import PolicyFile
 
 _FILES = {"/": "index.html", "/desk.js": "desk.js", "/desk.css": "desk.css"}
@@ -50,6 +51,10 @@ class _Ruling(BaseModel):
 class _Rulings(BaseModel):
     rulings: list[_Ruling] = Field(min_length=1, max_length=queries.MOST_AT_ONCE)
     note: str | None = Field(None, max_length=2_000)
+
+
+def _skip(request: web.Request) -> int:
+    return int(given) if (given := request.query.get("skip", "")[:9]).isdecimal() else 0
 
 
 class Routes:
@@ -95,16 +100,21 @@ class Routes:
     async def _queue(self, request: web.Request, moderator: str) -> object:
         """Return the first posts of a view. With filters, `all` has what is needed to rule on the rest too."""
         state, filters = request.query.get("state", "waiting"), {n: v for n in FILTERS if (v := request.query.get(n))}
+        skip = min(_skip(request), queries.MOST_COUNTED)
         if state not in get_args(State):
             raise web.HTTPBadRequest(text="There is no such view.")
 
         def read(connection: Connection) -> object:
-            rows = queries.queue(connection, state, filters, queries.MOST_AT_ONCE if filters else _SHOWN)
+            rows = queries.queue(connection, state, filters, max(skip + _SHOWN, queries.MOST_AT_ONCE * bool(filters)))
+            selected = queries.posts_named(connection, [subject("post", request.query.get("selected", ""))])
             return {
                 "moderator": moderator,
                 "count": queries.count(connection, *queries.selection(state, filters)),
-                "posts": self._cards(connection, rows[:_SHOWN]),
-                "all": [cards.handle(row) for row in rows if filters],
+                "posts": self._cards(connection, rows[skip : skip + _SHOWN]),
+                "all": [
+                    cards.handle(row) for row in rows[: queries.MOST_AT_ONCE] if filters and row.urgency != CRY_FOR_HELP
+                ],
+                "selected_revision": selected[0].revision if selected else None,
             }
 
         return await self._read(read)
@@ -145,7 +155,7 @@ class Routes:
         return await self._read(read)
 
     async def _log(self, request: web.Request, _: str) -> object:
-        skip = int(given) if (given := request.query.get("skip", "")[:9]).isdecimal() else 0
+        skip = _skip(request)
         return await self._read(lambda connection: queries.log(connection, request.query.get("moderator"), skip))
 
     async def _revisions(self, rulings: dict[str, _Ruling]) -> dict[str, int]:
@@ -167,7 +177,7 @@ class Routes:
         except ValidationError as error:
             raise web.HTTPBadRequest(text=first_cause(error)) from None
         rulings = {ruling.id: ruling for ruling in given.rulings}
-        claimed = await asyncio.to_thread(self._store.claim, await self._revisions(rulings))
+        claimed = await asyncio.to_thread(self._store.claim, revisions := await self._revisions(rulings))
         feedback = {
             name: Feedback(
                 id=name if len(name) <= LONGEST_ID else None,
@@ -178,8 +188,12 @@ class Routes:
             )
             for name in claimed
         }
-        async with self._publishing:
-            await self._publisher.publish([one.as_record(self._settings.feedback_topic) for one in feedback.values()])
+        try:
+            async with self._publishing:
+                await self._publisher.publish([f.as_record(self._settings.feedback_topic) for f in feedback.values()])
+        except TryAgain:  # give the posts back, so that the moderator's next try is no conflict
+            await asyncio.to_thread(self._store.claim, {name: revisions[name] + 1 for name in claimed}, -1)
+            raise
         # The agent will read the same from Kafka, but the moderator's next view must not have to wait for it.
         await asyncio.to_thread(
             self._store.add_rulings, {name: (posts.now_ms(), one) for name, one in feedback.items()}

@@ -1,13 +1,16 @@
 """Write what the topics bring into the database. Each method is one transaction, and repeating it changes nothing."""
 
+import logging
 from collections.abc import Iterable, Mapping, Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
+from pydantic import TypeAdapter
 from sqlalchemy import Connection, select
 
 from tonedown.config.settings import Settings
 from tonedown.contract.digest import digest
 from tonedown.contract.feedback import Feedback, StoredFeedback, read_feedback
+from tonedown.contract.messages import Rewrite, Verdict
 from tonedown.contract.records import Record, source
 from tonedown.desk import erasing, posts
 from tonedown.desk.database import Database, chunks, delete_where, rows_where
@@ -17,6 +20,7 @@ from tonedown.history.erasures import (
     Cutoff,
     Erasures,
     key_subject,
+    known_at,
     of_erasures,
     of_tombstones,
     subject,
@@ -24,6 +28,8 @@ from tonedown.history.erasures import (
     subjects_of_feedback,
 )
 
+_SHAPES: dict[str, TypeAdapter[Any]] = {posts.VERDICT: TypeAdapter(Verdict), posts.REWRITE: TypeAdapter(Rewrite)}
+_log = logging.getLogger(__name__)
 _DAY_MS = 86_400_000
 _PENDING_AT_ONCE = 2_000
 
@@ -39,7 +45,7 @@ class _Read(NamedTuple):
 class Pending(NamedTuple):
     """A ruling whose post has to be looked up in Kafka. `post_id` is None if it names only a verdict."""
 
-    number: int
+    name: str
     post_id: str | None
     verdict_id: str | None
 
@@ -56,12 +62,24 @@ def _read(records: Iterable[Record], kind: str) -> list[_Read]:
     return [*read.values()]
 
 
+def _is_valid(read: _Read, kind: str) -> bool:
+    """Check all of a message before it is stored, since a wrong one would fail every later change of its post."""
+    try:
+        _SHAPES[kind].validate_python(read.message, strict=True)
+        known_at(read.message)
+    except ValueError:
+        _log.warning("passed over a malformed %s: only Tonedown should write to its topic", kind)
+        return False
+    return kind == posts.REWRITE or read.message.keys() >= {"rule", "signals"}
+
+
 class Store:
     def __init__(self, database: Database, settings: Settings) -> None:
         self._database, self._settings = database, settings
 
     def _keep(self, connection: Connection, read: Sequence[_Read], kind: str) -> None:
         """Store the messages that are new and not erased, and refresh their posts."""
+        read = [one for one in read if _is_valid(one, kind)]
         erased = erasing.stored_erasures(connection, (n for one in read for n in subjects_of(one.message, one.key)))
         kept = [one for one in read if not erased.cover(one.message, one.key)]
         changed = erasing.purge(connection, erased) if len(kept) < len(read) else set()
@@ -138,8 +156,8 @@ class Store:
     def pending(self) -> list[Pending]:
         query = select(RULINGS).where(RULINGS.c.pending).order_by(RULINGS.c.number).limit(_PENDING_AT_ONCE)
         with self._database.read() as connection:
-            rulings = [(row.number, StoredFeedback.model_validate_json(row.body)) for row in connection.execute(query)]
-        return [Pending(number, feedback.id, feedback.verdict_id) for number, feedback in rulings]
+            rulings = [(row.name, StoredFeedback.model_validate_json(row.body)) for row in connection.execute(query)]
+        return [Pending(name, feedback.id, feedback.verdict_id) for name, feedback in rulings]
 
     def watch(self, post_ids: Iterable[str]) -> None:
         """Call this before a lookup, so that an edit that comes during it is kept."""
@@ -149,19 +167,19 @@ class Store:
     def add_looked_up(self, records: Sequence[Record], rulings: Sequence[Pending] = ()) -> None:
         """Keep the verdicts that a lookup found, and let the rulings count, unless their post is unknown or erased."""
         read = _read(records, posts.VERDICT)
-        post_of = {ruling.number: subject("post", ruling.post_id) for ruling in rulings if ruling.post_id}
+        post_of = {ruling.name: subject("post", ruling.post_id) for ruling in rulings if ruling.post_id}
         with self._database.write() as connection:
-            for number, post in post_of.items():
-                connection.execute(RULINGS.update().where(RULINGS.c.number == number), {"post": post, "pending": False})
+            for name, post in post_of.items():
+                connection.execute(RULINGS.update().where(RULINGS.c.name == name), {"post": post, "pending": False})
             self._keep(connection, read, posts.VERDICT)
             erased = erasing.stored_erasures(connection, post_of.values()).cutoffs
             left = {row.post for row in rows_where(connection, select(MESSAGES.c.post), MESSAGES.c.post, erased)}
             lost = {None, *(erased.keys() - left)}
-            delete_where(connection, RULINGS.c.number, [r.number for r in rulings if post_of.get(r.number) in lost])
+            delete_where(connection, RULINGS.c.name, [r.name for r in rulings if post_of.get(r.name) in lost])
             posts.refresh(connection, {*post_of.values()}, self._settings)
 
-    def claim(self, revisions: Mapping[str, int]) -> set[str]:
-        """Raise the revision of each post, by id, that still has the given one, and return their ids.
+    def claim(self, revisions: Mapping[str, int], step: int = 1) -> set[str]:
+        """Add `step` to the revision of each post, by id, that still has the given one, and return their ids.
 
         Of two moderators who saw the same revision, only the first gets the post.
         """
@@ -170,7 +188,9 @@ class Store:
             rows = rows_where(connection, select(POSTS.c.post, POSTS.c.revision), POSTS.c.post, ids)
             claimed = [row.post for row in rows if row.revision == revisions[ids[row.post]]]
             for chunk in chunks(claimed):
-                connection.execute(POSTS.update().where(POSTS.c.post.in_(chunk)).values(revision=POSTS.c.revision + 1))
+                connection.execute(
+                    POSTS.update().where(POSTS.c.post.in_(chunk)).values(revision=POSTS.c.revision + step)
+                )
         return {ids[post] for post in claimed}
 
     def expire(self) -> bool:

@@ -52,13 +52,12 @@ RULINGS = Table(
     Index("ix_rulings_moderator", "moderator", "at"),
 )
 
-# The topics are read in any order, so an erasure must also stop what arrives after it.
+# The topics are read in any order, so an erasure must also stop what arrives after it, or is looked up in Kafka.
 ERASURES = Table(
     "erasures",
     METADATA,
     Column("subject", _HASH, primary_key=True),
     Column("body", LargeBinary, nullable=False),
-    Column("changed_at", BigInteger, nullable=False, index=True),
 )
 
 # Outcomes, written in the transaction that changes the post. Each waits for Kafka, and then for the webhook.

@@ -22,7 +22,7 @@ from tonedown.desk.tables import OUTBOX
 
 _AT_ONCE, _CONNECTIONS = 128, 16
 _TIMEOUT_SECONDS = 10
-_LONGEST_BACKOFF = 30  # seconds
+_LONGEST_BACKOFF, _LONGEST_PAUSE = 30, 2  # seconds: for one outcome, and between rounds in which all fail
 _log = logging.getLogger(__name__)
 
 
@@ -46,6 +46,8 @@ class Webhook:
     async def _post(self, row: Any) -> str | None:
         """Return why the delivery failed, in words that do not hold the address, or None."""
         async with self._connections:
+            if not await asyncio.to_thread(self._database.leads):  # another replica may have sent a later outcome
+                return "another replica took over"
             name, now, body = f"msg_{digest(row.number, row.body.decode(), size=16)}", datetime.now(UTC), row.body
             headers = {
                 "content-type": "application/json",
@@ -69,7 +71,7 @@ class Webhook:
                     connection.execute(OUTBOX.update().where(OUTBOX.c.number == row.number), retry)
 
     async def send(self) -> bool:
-        """Deliver some, and return whether any got through. While none does, fewer are tried, and ever less often."""
+        """Deliver some, and return whether any got through. While none does, fewer are tried, and less often."""
         if not (rows := await asyncio.to_thread(self._due, _CONNECTIONS if self._failed_rounds else _AT_ONCE)):
             return False
         errors = await asyncio.gather(*map(self._post, rows))
@@ -78,8 +80,8 @@ class Webhook:
         if not (delivered or self._failed_rounds):
             _log.warning("the webhook fails (%s); its outcomes wait in the database", errors[0])
         self._failed_rounds = 0 if delivered else self._failed_rounds + 1
-        if not delivered and len(rows) >= _CONNECTIONS:  # fewer may be outcomes that a live endpoint refuses
-            await asyncio.sleep(_backoff(self._failed_rounds))
+        if not delivered:
+            await asyncio.sleep(min(_backoff(self._failed_rounds), _LONGEST_PAUSE))
         return bool(delivered)
 
     async def close(self) -> None:

@@ -102,12 +102,15 @@ class Erasures:
                 return True
         return False
 
-    def cover_post(self, record: Record, post_id: str | None, author: str | None, first: Source | None = None) -> bool:
-        """Return whether a record of the input is erased. A dead letter gives where it was `first` read."""
-        names = [subject("post", post_id) if post_id else "", subject("author", author) if author else ""]
-        names.append(key_subject(record.key) or "")
-        place = {"source": first or source(record)}
-        return any(self.cutoffs[name].covers(place) for name in names if name in self.cutoffs)
+    def cover_post(self, read_at: Source, key: bytes | None, post_id: str | None, author: str | None) -> bool:
+        """Return whether a record of the input is erased."""
+        names = [post_id and subject("post", post_id), author and subject("author", author), key_subject(key)]
+        return any(self.cutoffs[name].covers({"source": read_at}) for name in names if name and name in self.cutoffs)
+
+    def add_texts(self, verdict_id: str, texts: Iterable[str]) -> None:
+        """Let an erased verdict's cutoff cover the feedback that names its post by a text alone."""
+        cutoff = self.cutoffs[subject("verdict", verdict_id)]
+        self.add((subject("feedback", digest(text)), cutoff) for text in texts)
 
     def cover_feedback(self, timestamp: int, feedback: Feedback) -> bool:
         """Return whether feedback may be about an erased text. After an erasure, a post's id can be used again."""
@@ -116,7 +119,7 @@ class Erasures:
         if feedback.verdict_id and subject("verdict", feedback.verdict_id) in self.cutoffs:
             return True
         cutoff = self.cutoffs.get(subjects_of_feedback(feedback)[0])
-        quotes_any_version = bool(feedback.id and feedback.text and not feedback.verdict_id)
+        quotes_any_version = bool(feedback.text and not feedback.verdict_id)
         return bool(cutoff and (timestamp <= cutoff.timestamp or quotes_any_version))
 
 

@@ -89,21 +89,28 @@ def parse(value: bytes | None, fields: set[str]) -> Message | None:
     return None
 
 
+def _unless_erased(message: Message, key: bytes | None, erased: Erasures, settings: Settings) -> Message:
+    if not erased.cover(message, key_subject(key)):
+        return message
+    erased.add_texts(message["verdict_id"], texts_of(message, settings).values())
+    return redacted(message)
+
+
 async def _messages(
-    batches: AsyncGenerator[list[Record], None], fields: set[str], erased: Erasures, holding: bytes
+    settings: Settings, batches: AsyncGenerator[list[Record], None], fields: set[str], erased: Erasures, holding: bytes
 ) -> AsyncGenerator[list[Message], None]:
     seen = Seen()
     async for batch in batches:
         parsed = ((parse(r.value, fields), r.key) for r in batch if r.value and holding in r.value)
         new = ((message, key) for message, key in parsed if message and seen.is_new(message["verdict_id"]))
-        yield [redacted(one) if erased.cutoffs and erased.cover(one, key_subject(key)) else one for one, key in new]
+        yield [_unless_erased(*keyed, erased, settings) if erased.cutoffs else keyed[0] for keyed in new]
 
 
 def verdicts(
     settings: Settings, erased: Erasures, since: datetime | None = None, key: bytes | None = None, holding: bytes = b""
 ) -> AsyncGenerator[list[Message], None]:
     """Yield each verdict once, in batches, and redacted if erased. Only records that hold `holding` are parsed."""
-    return _messages(records(settings, settings.moderated_topic, since, key), VERDICT, erased, holding)
+    return _messages(settings, records(settings, settings.moderated_topic, since, key), VERDICT, erased, holding)
 
 
 async def selected(settings: Settings, selection: Selection) -> AsyncGenerator[list[Message], None]:
@@ -116,7 +123,7 @@ async def selected(settings: Settings, selection: Selection) -> AsyncGenerator[l
 def rewrites(
     settings: Settings, erased: Erasures, since: datetime | None, key: bytes | None = None, holding: bytes = b""
 ) -> AsyncGenerator[list[Message], None]:
-    return _messages(records(settings, settings.rewrites_topic, since, key), REWRITE, erased, holding)
+    return _messages(settings, records(settings, settings.rewrites_topic, since, key), REWRITE, erased, holding)
 
 
 def unescaped_part(name: str) -> bytes:

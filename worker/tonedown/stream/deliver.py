@@ -5,6 +5,7 @@ Long posts have a lane of their own, so that short ones pass them. A post never 
 
 import asyncio
 import contextlib
+import time
 from collections import deque
 from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import dataclass, field
@@ -96,6 +97,7 @@ class Delivery:
 
     async def _work(self, lane: _Lane, records: Sequence[Record]) -> Outputs:
         async with lane.working:
+            metrics.QUEUED.labels("kafka").observe(max(time.time() - records[0].timestamp / 1000, 0))
             return await self._health.retry(f"batch {id(records)}", partial(self._step, records, lane is self._long))
 
     def _due(self, lane: _Lane) -> bool:

@@ -65,6 +65,7 @@ def dead_letter(record: Record, topic: str, error: BadRecord, reviewed: bool = F
         "topic": record.topic,
         "partition": first.partition,
         "offset": first.offset,
+        "timestamp": record.timestamp,
     }
     if first.replays:
         notes["replays"] = first.replays

@@ -1,9 +1,11 @@
 """The worker's side of scheduling: how texts are cut into requests, and how many of those are in flight."""
 
 import asyncio
+import time
 from collections import defaultdict
 from collections.abc import Awaitable, Callable, Iterator, Sequence
 
+from tonedown.contract import metrics
 from tonedown.contract.models import Priority
 
 _MOST_ROWS = 1024  # max_batch_size in triton_models
@@ -40,9 +42,10 @@ class Scheduler:
 
         async def complete(request: list[bytes]) -> list[bytes]:
             rows: dict[int, bytes] = {}
-            self.requests += 1
+            self.requests, queued_at = self.requests + 1, time.monotonic()
             try:
                 async with self._slots[model, priority]:
+                    metrics.QUEUED.labels("triton").observe(time.monotonic() - queued_at)
                     while left := [index for index in range(len(request)) if not rows.get(index)]:
                         rows |= zip(left, await send([request[index] for index in left]), strict=True)
             finally:

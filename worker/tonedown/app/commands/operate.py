@@ -12,7 +12,7 @@ from tonedown.config.settings import load_settings
 from tonedown.contract.errors import Fatal
 
 topics = typer.Typer(help="Make the topics.", no_args_is_help=True, rich_markup_mode=None)
-models = typer.Typer(help="Build, probe and migrate the models.", no_args_is_help=True, rich_markup_mode=None)
+models = typer.Typer(help="Build, check and migrate the models.", no_args_is_help=True, rich_markup_mode=None)
 
 
 @topics.command()
@@ -47,6 +47,18 @@ def probe() -> None:
 
 
 @models.command()
+def selfcheck() -> None:
+    """Compare every engine on the GPU, or else the CPU, with fp32, and time them. It downloads nothing."""
+    from tonedown.app import selfcheck
+    from tonedown.serving import device
+
+    tables, wrong = selfcheck.run(chosen := device.choose(), timed=True)
+    show.tables({f"{title}, on {chosen}": rows for title, rows in tables.items()}, False)
+    if wrong:
+        raise Fatal(f"these models are wrong on {chosen}: {', '.join(wrong)}")
+
+
+@models.command()
 def migrate(
     path: Annotated[Path, typer.Argument(metavar="FOLDER_OR_MEMBERS_FILE")],
     first: Annotated[bool, typer.Option("--first", help="Write the members of `first` to this new folder.")] = False,
@@ -65,7 +77,7 @@ def migrate(
 
 
 def doctor() -> None:
-    """Check the policy, Kafka, the latest posts, Triton's models, Redis and the desk, and say how to fix each."""
+    """Check the policy, Kafka, the latest posts, Triton's models, Redis, the desk and a GPU, and say how to fix each."""
     from tonedown.app.doctor import CHECKS
 
     async def run() -> list[str | BaseException]:

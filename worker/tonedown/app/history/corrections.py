@@ -54,7 +54,7 @@ def _row(feedback: Feedback, text: str) -> dict[str, object]:
 async def matches(settings: Settings) -> Matches:
     """Return all the stored feedback, each with the verdicts that it is about."""
     index, erased = await FeedbackIndex.load(settings), await stored.erasures(settings)
-    if index.needs_verdicts:
+    if index.needs_verdicts or (erased.cutoffs and index.keys_without_ids):
         async for batch in stored.verdicts(settings, erased):
             index.add(batch)
     return index.match(erased)

@@ -11,9 +11,10 @@ from typing import NamedTuple
 from tonedown.adapters.kafka.follow import batches, follow
 from tonedown.config.settings import Settings
 from tonedown.contract.messages import Source
-from tonedown.contract.records import REVIEWED, Origin, Outgoing, Record, origin
+from tonedown.contract.records import REVIEWED, Origin, Outgoing, Record, origin, source
 from tonedown.formats.posts import PostReader
 from tonedown.history import stored
+from tonedown.history.erasures import Erasures
 
 _PREFIX = "tonedown."
 _Place = tuple[int, int]
@@ -23,16 +24,6 @@ class Letter(NamedTuple):
     record: Record
     notes: dict[str, str]
     erased: bool = False  # or deleted
-
-    @property
-    def source(self) -> Source | None:
-        """Return where the record was first read, with the letter's own time."""
-        with contextlib.suppress(KeyError, ValueError):
-            place = int(self.notes["partition"]), int(self.notes["offset"])
-            return Source(
-                topic=self.notes["topic"], partition=place[0], offset=place[1], timestamp=self.record.timestamp
-            )
-        return None
 
     def origin_in(self, topic: str) -> Origin | None:
         """Return where in that topic the record was first read, or None if it cannot be sent there again."""
@@ -51,21 +42,36 @@ class Wanted:
     until: datetime | None = None
 
 
+def _notes(record: Record) -> dict[str, str]:
+    ours = ((name, value or b"") for name, value in record.headers if name.startswith(_PREFIX))
+    return {name.removeprefix(_PREFIX): value.decode(errors="replace") for name, value in ours}
+
+
+def is_erased(record: Record, erased: Erasures, reader: PostReader) -> bool:
+    """Return whether a record of the input is erased, or the one that a dead letter was made of."""
+    notes, first = _notes(record), source(record)
+    with contextlib.suppress(KeyError, ValueError):
+        partition, offset, time = (
+            int(notes["partition"]),
+            int(notes["offset"]),
+            notes.get("timestamp", record.timestamp),
+        )
+        first = Source(topic=notes["topic"], partition=partition, offset=offset, timestamp=int(time))
+    return bool(erased.cutoffs) and erased.cover_post(first, record.key, *reader.names_of(record))
+
+
 async def letters(settings: Settings, wanted: Wanted) -> AsyncGenerator[Letter, None]:
     erased, reader = await stored.erasures(settings), PostReader(settings)
     until = wanted.until.timestamp() * 1000 if wanted.until else math.inf
     async with contextlib.aclosing(follow(settings, settings.dead_topic, wanted.since or True, wait=False)) as records:
         async for record in records:
-            ours = ((name, value or b"") for name, value in record.headers if name.startswith(_PREFIX))
-            notes = {name.removeprefix(_PREFIX): value.decode(errors="replace") for name, value in ours}
+            notes = _notes(record)
             if (
                 wanted.code in (None, notes.get("error"))
                 and wanted.key in (None, record.key)
                 and record.timestamp < until
             ):
-                letter = Letter(record, notes)
-                gone = bool(erased.cutoffs) and erased.cover_post(record, *reader.names_of(record), letter.source)
-                yield letter._replace(erased=gone)
+                yield Letter(record, notes, is_erased(record, erased, reader))
 
 
 class _Due(NamedTuple):

@@ -7,11 +7,12 @@ from collections.abc import Callable, Collection
 
 from tonedown.adapters.kafka import groups, topics
 from tonedown.adapters.kafka.produce import produce
+from tonedown.app.history import dead_letters
 from tonedown.config.settings import Settings
 from tonedown.contract.digest import digest
 from tonedown.contract.erasure import Erasure
 from tonedown.contract.feedback import read_feedback
-from tonedown.contract.records import Record
+from tonedown.contract.records import Outgoing, Record
 from tonedown.formats.posts import PostReader
 from tonedown.history import stored
 from tonedown.history.erasures import Erasures, key_subject
@@ -57,9 +58,12 @@ async def _erase_at_the_desk(settings: Settings) -> str:
 
 async def erase(settings: Settings, ids: Collection[str], authors: Collection[str]) -> list[str]:
     """Record the erasures in Kafka, and return lines that say what is gone and what is left."""
-    await topics.require(settings, [settings.erasures_topic])
+    await topics.require(settings, settings.compacted_topics)
     erasures = await _erasures_for(settings, ids, authors)
     await produce(settings, [erasure.as_record(settings.erasures_topic) for erasure in erasures])
+    # The desk may have forgotten a post that is older than its verdicts, and that post's outcome is kept for good.
+    forgotten = (erasure.id.encode() for erasure in erasures if erasure.id and not erasure.verdict_ids)
+    await produce(settings, [Outgoing(settings.outcomes_topic, key, None, (), 0) for key in forgotten])
     found = sum(bool(erasure.verdict_ids) for erasure in erasures)
     lines = [f"Erased {found} post(s) that have a verdict, and any that still waits for one. No command shows them."]
     if authors and not found:
@@ -84,6 +88,6 @@ async def is_erased_in(settings: Settings, topic: str) -> Callable[[Record], boo
     def is_erased(record: Record) -> bool:
         if message := stored.parse(record.value, stored.ABOUT_A_POST):
             return erased.cover(message, key_subject(record.key))
-        return erased.cover_post(record, *reader.names_of(record))
+        return dead_letters.is_erased(record, erased, reader)
 
     return is_erased

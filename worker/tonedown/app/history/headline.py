@@ -3,6 +3,7 @@
 import statistics
 import time
 from collections import Counter
+from heapq import nsmallest
 
 from tonedown.contract.categories import DECISIONS
 from tonedown.history.erasures import known_at
@@ -17,27 +18,46 @@ def share(part: float, whole: float) -> float | None:
     return part / whole if whole else None
 
 
+class Waiting:
+    """The posts that have been given to `add_verdict`, and not since ruled on, edited or deleted."""
+
+    def __init__(self) -> None:
+        self._since: dict[str, float] = {}  # by the post's id
+
+    def __len__(self) -> int:
+        return len(self._since)
+
+    def add_verdict(self, verdict: Message, waits: bool) -> None:
+        if waits and "erased" not in verdict:
+            self._since[verdict["id"]] = max(known_at(verdict), self._since.get(verdict["id"], 0))
+        elif verdict["id"] in self._since and known_at(verdict) >= self._since[verdict["id"]]:
+            del self._since[verdict["id"]]
+
+    def add_ruling(self, matched: Matched) -> None:
+        for verdict in matched.verdicts:
+            if matched.feedback.decision in ("allow", "flag") and self._since.get(verdict["id"]) == known_at(verdict):
+                del self._since[verdict["id"]]
+
+    def oldest(self) -> list[dict[str, object]]:
+        return [
+            {"id": name, "minutes": round((1000 * time.time() - since) / _MINUTE_MS), "of all that wait": len(self)}
+            for name, since in nsmallest(1, self._since.items(), key=lambda item: item[1])
+        ]
+
+
 class Rulings:
-    """Count what moderators made of a period's verdicts. Memory grows with the posts that are sent to review."""
+    """Count what moderators made of a period's verdicts."""
 
     def __init__(self) -> None:
         self.counts = Counter[tuple[str, str]]()  # by the model's decision and the moderator's
-        self._waiting: dict[str, float] = {}  # since when, by the post's id
+        self.reviews = Waiting()
         self._minutes: list[float] = []
-
-    def add_verdict(self, verdict: Message) -> None:
-        """Note a review. One that is edited or deleted waits no longer."""
-        if verdict["decision"] == "review" and "erased" not in verdict:
-            self._waiting[verdict["id"]] = max(known_at(verdict), self._waiting.get(verdict["id"], 0))
-        elif verdict["id"] in self._waiting and known_at(verdict) >= self._waiting[verdict["id"]]:
-            del self._waiting[verdict["id"]]
 
     def add_ruling(self, matched: Matched, verdict: Message) -> None:
         self.counts[verdict["decision"], str(matched.feedback.decision)] += 1
+        self.reviews.add_ruling(matched)
         if verdict["decision"] == "review" != matched.feedback.decision:
             self._minutes.append(max(matched.timestamp - known_at(verdict), 0) / _MINUTE_MS)
-            if self._waiting.get(verdict["id"]) == known_at(verdict):
-                del self._waiting[verdict["id"]]
 
     def ruled_on(self, decision: str) -> int:
         return sum(self.counts[decision, ruling] for ruling in DECISIONS)
@@ -46,14 +66,6 @@ class Rulings:
     def overturned(self) -> int:
         return self.ruled_on("flag") - self.counts["flag", "flag"]
 
-    @property
-    def waiting(self) -> int:
-        return len(self._waiting)
-
-    def oldest_waiting(self) -> list[dict[str, object]]:
-        oldest = sorted(self._waiting.items(), key=lambda item: item[1])[:1]
-        return [{"id": name, "minutes": round((1000 * time.time() - since) / _MINUTE_MS)} for name, since in oldest]
-
     def figures(self, decisions: Counter[str]) -> Figures:
         held = share(decisions["review"] + decisions["flag"], decisions.total())
         return {
@@ -61,7 +73,7 @@ class Rulings:
             "share held": held,
             "flags overturned": self.overturned,
             "misses: allowed, then removed": self.counts["allow", "flag"],
-            "reviews still waiting": self.waiting,
+            "reviews still waiting": len(self.reviews),
             "minutes to a ruling, median": round(statistics.median(self._minutes)) if self._minutes else None,
             "minutes to a ruling, longest": round(max(self._minutes)) if self._minutes else None,
         }

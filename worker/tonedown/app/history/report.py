@@ -6,7 +6,7 @@ from dataclasses import replace
 from datetime import UTC, datetime, timedelta
 from heapq import nsmallest
 
-from tonedown.app.history.headline import Figures, Rulings, compared, share
+from tonedown.app.history.headline import Figures, Rulings, Waiting, compared, share
 from tonedown.app.show import Tables
 from tonedown.config.settings import Settings
 from tonedown.contract.categories import CATEGORIES, DECISIONS
@@ -15,6 +15,7 @@ from tonedown.english import ENGLISH
 from tonedown.history import stored
 from tonedown.history.feedback import FeedbackIndex, Matched, Matches
 from tonedown.history.select import Selection
+from tonedown.history.urgency import needs_a_moderator
 
 _MAX_CHANNELS, _MAX_NAMED, _TOP_AUTHORS = 1_000, 100, 20
 _NO_CHANNEL, _OTHERS = "-", "(others)"
@@ -66,7 +67,7 @@ class Report:
                 total = sums[name]
                 total[0] += score
                 total[1] += 1
-            self._rulings.add_verdict(verdict)
+            self._rulings.reviews.add_verdict(verdict, decision == "review")
             if verdict["rule"]:
                 self._by_rule[verdict["rule"]][decision] += 1
             if decision != "allow" and (author := verdict.get("author")):
@@ -118,7 +119,7 @@ class Report:
             decisions[decision] += count
         return self._rulings.figures(decisions)
 
-    def tables(self, before: Figures | None) -> Tables:
+    def tables(self, before: Figures | None, waiting: Waiting) -> Tables:
         hours = sorted(datetime.fromisoformat(hour) for hour in self._sums)
         digits = 13 if hours and hours[-1] - hours[0] <= _BY_THE_HOUR else 10
         by: defaultdict[str, _Counts] = defaultdict(lambda: defaultdict(Counter))
@@ -131,7 +132,7 @@ class Report:
         overturned, missed = rulings.overturned, rulings.counts["allow", "flag"]
         return {
             "headline": compared(self.figures(), before),
-            "oldest waiting": rulings.oldest_waiting(),
+            "oldest waiting": waiting.oldest(),
             "summary": [{"posts": totals.total(), **{decision: totals[decision] for decision in DECISIONS}}],
             "over time": _by_decision("period", sorted(by["period"].items())),
             **{
@@ -145,7 +146,7 @@ class Report:
                 for name, posts in _largest_first(by["channel"])
                 if name not in (_NO_CHANNEL, _OTHERS) and self._rules.lacks_channel(name)
             ],
-            "review queue": [{"sent": totals["review"], "ruled on": seen["review"], "waiting": rulings.waiting}],
+            "review queue": [{"sent": totals["review"], "ruled on": seen["review"], "waiting": len(rulings.reviews)}],
             "flags": [{"ruled on": seen["flag"], "overturned": overturned, "share": share(overturned, seen["flag"])}],
             "misses": [{"allowed, then ruled on": seen["allow"], "removed": missed}],
             "ambiguous feedback": [{"id": name, "messages": n} for name, n in self._ambiguous.most_common(_MAX_NAMED)],
@@ -179,11 +180,14 @@ async def build(settings: Settings, selection: Selection) -> Tables:
     """Read the verdicts from their start if there is feedback, since earlier versions tell what a ruling is about."""
     rules, earlier = Rules.load(settings.policy, ENGLISH), _period_before(selection)
     report, *before = reports = [Report(rules, period) for period in (selection, earlier) if period]
+    waiting, of_any_age = Waiting(), replace(selection, since=None)
     index, erased = await FeedbackIndex.load(settings), await stored.erasures(settings)
     async for batch in stored.verdicts(
         settings, erased, None if index.needs_verdicts else (earlier or selection).since
     ):
         index.add(batch)
+        for verdict in filter(of_any_age.takes, batch):
+            waiting.add_verdict(verdict, needs_a_moderator(verdict))
         for counted in reports:
             counted.add_verdicts(batch)
     async for batch in stored.rewrites(settings, erased, selection.since):
@@ -191,4 +195,6 @@ async def build(settings: Settings, selection: Selection) -> Tables:
     matches = index.match(erased)
     for counted in reports:
         counted.add_feedback(matches)
-    return report.tables(before[0].figures() if before else None)
+    for matched in (matched for matched in matches.rulings if not matched.feedback.advisory):
+        waiting.add_ruling(matched)
+    return report.tables(before[0].figures() if before else None, waiting)

@@ -1,15 +1,17 @@
 // The moderators' page. What users wrote only ever goes into text nodes.
 const $ = id => document.getElementById(id);
-const POLL_MS = 3000, MOST_COUNTED = 10000;
+const POLL_MS = 3000, MOST_COUNTED = 10000, SHOWN = 30;
+const READING_MS = 250; // a key that comes sooner after a post appears was meant for the one before
+const FIELD = "input:not([type=checkbox])";
 const VIEWS = { waiting: "waiting", flagged: "flagged by the model", removed: "removed", restored: "allowed by a moderator" };
 const STATES = { review: "Held for review", flag: "Flagged", allow: "Allowed" };
 const RULINGS = { review: "Sent to review", flag: "Removed", allow: "Allowed" };
 const CAPS = { self_harm: "It is not hidden, because its writer may need help.", quoted: "The worst of it is in a quotation." };
 
-let view = "waiting", filters = {}, posts = [], selected = null;
+let view = "waiting", filters = {}, skip = 0, posts = [], selected = null, selectedAt = 0;
 let copies = { posts: [], all: [] }; // of the selected post
-let loads = 0, busy = false, unreachable = false;
-const undoable = [], notes = new Map(), revealed = new Set();
+let loads = 0, saving = null, unreachable = false;
+const undoable = [], notes = new Map(), revealed = new Set(), visited = new Set();
 
 function element(tag, properties, ...children) {
   const made = Object.assign(document.createElement(tag), properties);
@@ -103,7 +105,7 @@ function card(post) {
   const alike = chosen && copies.posts.length && element("div", { className: "copies" }, "Among its copies:",
     ...copies.posts.filter(copy => copy.fields.length).map(copy => textOf(copy.fields[0], "div")));
   const article = element("article", { tabIndex: -1, onclick: () => select(post.id) },
-    about(post), ...shown, !post.fields.length && element("p", {}, "Its verdict does not hold its text."), ...rules,
+    about(post), post.stale && element("p", { className: "urgent" }, "This post has changed or left this view. Press j."), ...shown, !post.fields.length && element("p", {}, "Its verdict does not hold its text."), ...rules,
     CAPS[post.capped_by] && element("p", {}, CAPS[post.capped_by]),
     post.ruling?.note && element("p", {}, "Note: ", isolated(post.ruling.note)),
     record(post), chosen && post.verdict_id && actions(post), alike);
@@ -115,20 +117,21 @@ function card(post) {
 // Only the cards that have changed are replaced, so that focus and selected text stay where they are.
 function draw() {
   if (view === "log") return;
-  const old = [...$("posts").children], typing = document.activeElement?.id === "note";
+  const old = [...$("posts").children], typing = document.activeElement.id === "note";
   const cards = posts.map(card).map(made => old.find(kept => kept.outerHTML === made.outerHTML) ?? made);
   old.filter(kept => !cards.includes(kept)).forEach(kept => kept.remove());
   cards.forEach((made, index) => $("posts").children[index] === made || $("posts").insertBefore(made, $("posts").children[index] ?? null));
-  if (typing) $("note")?.focus();
+  if (typing) ($("note") ?? $("id")).focus();
 }
 
-async function select(id) {
-  if (id === selected) return;
-  selected = id;
-  copies = { posts: [], all: [] };
+async function select(id, again = false) {
+  if (id === selected && !again) return;
+  [selected, selectedAt, copies] = [id, performance.now(), { posts: [], all: [] }];
+  visited.add(id);
   draw();
   const article = document.querySelector(".selected");
-  article?.focus({ preventScroll: true });
+  // Taking the focus from a field would turn the next letters into rulings.
+  if (!document.activeElement.matches(FIELD)) article?.focus({ preventScroll: true });
   article?.scrollIntoView({ block: "nearest" });
   await Promise.all([fetchText(), fetchCopies()]);
 }
@@ -147,7 +150,7 @@ async function fetchCopies() {
   draw();
 }
 
-async function drawLog(skip = 0) {
+async function drawLog() {
   const lines = await ask("log", { moderator: filters.moderator ?? "", skip });
   if (!lines || view !== "log") return;
   const row = (tag, ...cells) => element("tr", {}, ...cells.map(cell => element(tag, {}, cell)));
@@ -155,41 +158,42 @@ async function drawLog(skip = 0) {
     line.undoes ? "Undone" : RULINGS[line.decision], line.id && button(isolated(line.id), () => find(line.id), "link"), isolated(line.note)));
   $("count").textContent = "Who ruled what";
   $("posts").replaceChildren(element("table", {}, row("th", "When", "Who", "Ruling", "Post", "Note"), ...rows),
-    lines.length ? button("Earlier", () => drawLog(skip + lines.length)) : "There is nothing more.");
+    lines.length ? button("Earlier", () => showView("log", skip + lines.length)) : "There is nothing more.");
 }
 
-// Fetch the view again. The selected post stays as the moderator saw it, so that a key never rules on another.
+// Fetch the view again. The selected post keeps its place and its revision, so that a key never rules on another.
 async function load() {
   if (!(view in VIEWS)) return;
-  const mine = ++loads, answer = await ask("queue", { state: view, ...filters });
-  if (!answer || mine !== loads) return;
-  const seen = current(), place = posts.indexOf(seen);
-  const fresh = answer.posts.find(post => post.id === selected && post.revision === seen?.revision && post.fields.length);
-  posts = answer.posts.map(post => (post.id === selected && seen ? fresh ?? seen : post));
-  if (seen && !current()) posts.splice(Math.min(place, posts.length), 0, seen);
+  const mine = ++loads, seen = current();
+  const answer = await ask("queue", { state: view, skip, ...filters, ...(seen && { selected: seen.id }) });
+  if (!answer || mine !== loads || seen !== current()) return;
+  const place = posts.indexOf(seen), changed = seen && answer.selected_revision !== seen.revision;
+  if (changed) Object.assign(seen, { stale: true }, answer.selected_revision === null && { fields: [], ruling: null });
+  posts = answer.posts.map(post => (post.id === selected && seen && (changed || !post.fields.length) ? seen : post));
+  if (seen && !current()) posts.splice(place, 0, seen);
   const count = answer.count.toLocaleString("en") + (answer.count >= MOST_COUNTED ? " or more" : "");
   $("who").textContent = answer.moderator;
   $("count").textContent = answer.count || view !== "waiting" ? `${count} ${VIEWS[view]}` : "Nothing is waiting";
   document.title = view === "waiting" ? `(${count}) Tonedown desk` : "Tonedown desk";
-  drawBulk(answer.all);
+  $("more").hidden = answer.count <= skip + SHOWN;
+  drawBulk(answer.all.map(post => (post.id === selected && changed ? seen : post)));
   if (!current()) select(posts[0]?.id ?? null);
   draw();
 }
 
 function drawBulk(all) {
-  const same = JSON.stringify(all) === $("bulk").dataset.all;
-  $("bulk").dataset.all = JSON.stringify(all);
-  if (same) return;
-  $("bulk").replaceChildren(...(all.length > 1 ? [
-    button(`Allow all ${all.length}`, () => rule(all, "allow")), " ", button(`Remove all ${all.length}`, () => rule(all, "flag"), "remove"),
-  ] : []));
+  $("bulk").hidden = all.length < 2;
+  for (const [id, verb, decision] of [["allow-all", "Allow", "allow"], ["remove-all", "Remove", "flag"]]) {
+    Object.assign($(id), { textContent: `${verb} all ${all.length}`, onclick: () => rule(all, decision) });
+  }
 }
 
-function showView(name) {
-  [view, posts, selected] = [name, [], null];
+function showView(name, from = 0) {
+  [view, skip, posts, selected] = [name, from, [], null];
   loads++;
   document.querySelectorAll("[data-view]").forEach(tab => (tab.ariaCurrent = String(tab.dataset.view === name)));
   $("posts").replaceChildren();
+  $("more").hidden = true;
   drawBulk([]);
   return name === "log" ? drawLog() : load();
 }
@@ -213,50 +217,59 @@ function conflict(changed, count) {
 }
 
 async function send(rulings, note) {
-  if (busy) return null;
-  busy = true;
   loads++;
-  const answer = await ask("rulings", {}, { rulings, note });
-  busy = false;
+  say("Saving…");
+  saving = ask("rulings", {}, { rulings, note });
+  const answer = await saving;
+  saving = null;
   return answer;
 }
 
+// An urgent post that has come meanwhile goes before the next in line.
+function following(place, ruled) {
+  const left = post => !ruled.has(post.id) && !post.stale;
+  const urgent = view === "waiting" && posts.find(post => left(post) && post.urgent && !visited.has(post.id));
+  return urgent || (posts.slice(place).find(left) ?? posts.find(left));
+}
+
 async function rule(targets, decision) {
+  if (saving) return say("The last ruling is still being saved, so nothing was done.", true);
+  const id = selected, from = view, before = new Map(targets.map(post => [post.id, post.decision]));
   const rulings = targets.map(({ id, verdict_id, revision }) => ({ id, verdict_id, revision, decision }));
-  const answer = await send(rulings, notes.get(selected));
+  const answer = await send(rulings, before.has(id) ? notes.get(id) : undefined);
   if (!answer) return;
-  const before = new Map(targets.map(post => [post.id, post.decision])), refused = targets.length - answer.ruled.length;
+  const refused = targets.length - answer.ruled.length, changed = answer.changed.find(post => post.id === id);
   if (answer.ruled.length) {
     undoable.push(answer.ruled.map(post => ({ ...post, decision: before.get(post.id), undoes: post.ruling_id })));
-    notes.delete(selected);
   }
+  if (answer.ruled.some(post => post.id === id)) notes.delete(id);
   const done = answer.ruled.length ? `${RULINGS[decision]} ${several(answer.ruled.length, "post")}. ` : "";
   say(done + (refused ? conflict(answer.changed, refused) : ""), refused > 0);
-  if (view === "post") return find(selected);
-  const changed = answer.changed.find(post => post.id === selected), place = posts.indexOf(current());
-  const left = post => !before.has(post.id), next = changed ?? posts.slice(place).find(left) ?? posts.find(left);
-  posts = posts.map(post => (post.id === changed?.id ? changed : post)).filter(post => post === changed || left(post));
-  select(next?.id ?? null);
+  if (view === "post") return selected === id && find(id);
+  if (view !== from) return;
+  const next = changed ?? (before.has(selected) ? following(posts.indexOf(current()), before) : current());
+  posts = posts.map(post => (post.id === changed?.id ? changed : post)).filter(post => post === changed || !before.has(post.id));
+  select(next?.id ?? null, !!changed);
   draw();
   load();
 }
 
 async function undo() {
+  while (saving) await saving.then(() => new Promise(resolve => setTimeout(resolve)));
   const rulings = undoable.at(-1), answer = rulings && await send(rulings);
   if (!answer) return;
   undoable.pop();
   for (const earlier of undoable.flat()) earlier.revision = answer.ruled.find(post => post.id === earlier.id)?.revision ?? earlier.revision;
-  const refused = rulings.length - answer.ruled.length;
+  const refused = rulings.length - answer.ruled.length, { id } = rulings[0];
   say(refused ? conflict(answer.changed, refused) : `Undone for ${several(rulings.length, "post")}.`, refused > 0);
-  if (view === "post") return find(selected);
-  await showView(view);
-  if (posts.some(post => post.id === rulings[0].id)) select(rulings[0].id);
+  if (view in VIEWS) await showView(view, skip);
+  return posts.some(post => post.id === id) && view in VIEWS ? select(id) : find(id);
 }
 
 function move(step) {
   const next = posts[posts.indexOf(current()) + step];
-  if (next) select(next.id);
-  else if (step > 0 && view in VIEWS) showView(view);
+  if (next) select(next.id).then(load);
+  else if (step > 0 && view in VIEWS) showView(view, $("more").hidden ? 0 : skip + SHOWN);
 }
 
 function setBlur(on) {
@@ -268,7 +281,7 @@ function setBlur(on) {
 
 const onCurrent = action => event => {
   event.stopPropagation();
-  if (current()?.verdict_id && !event.repeat) action(current());
+  if (current()?.verdict_id && !event.repeat && performance.now() - selectedAt > READING_MS) action(current());
 };
 const KEYS = {
   a: onCurrent(post => rule([post], "allow")),
@@ -284,7 +297,7 @@ const KEYS = {
 };
 
 document.onkeydown = event => {
-  if (event.target.matches("input:not([type=checkbox])")) {
+  if (event.target.matches(FIELD)) {
     if (event.key === "Escape" || (event.key === "Enter" && event.target.id === "note")) event.target.blur();
   } else if (Object.hasOwn(KEYS, event.key) && !(event.ctrlKey || event.metaKey || event.altKey)) {
     event.preventDefault();
@@ -310,7 +323,8 @@ $("filters").onreset = () => setTimeout(() => $("filters").requestSubmit());
 $("logout").onclick = () => { sessionStorage.clear(); location.reload(); };
 $("blur").onchange = () => setBlur($("blur").checked);
 $("undo").onclick = undo;
+$("more").onclick = () => showView(view, skip + SHOWN);
 document.querySelectorAll("[data-view]").forEach(tab => (tab.onclick = () => showView(tab.dataset.view)));
 setBlur(!!localStorage.getItem("blur"));
 showView("waiting");
-setInterval(() => busy || document.hidden || !$("login").hidden || load(), POLL_MS);
+setInterval(() => saving || document.hidden || !$("login").hidden || load(), POLL_MS);

@@ -39,7 +39,8 @@ def _products(rows: Any, *linears: Linear) -> list[Any]:
     for linear in linears:
         whole, steps = int8.rounded(linear.weight, balance)
         weight = ops.multiply(ops.convert(ops.constant(whole.numpy()), "f32"), _constant(steps[:, None]))
-        results.append(ops.add(ops.multiply(ops.matmul(rounded, weight, False, True), scale), _constant(linear.bias)))
+        product = ops.multiply(ops.matmul(rounded, weight, False, True), scale)
+        results.append(product if linear.bias is None else ops.add(product, _constant(linear.bias)))
     return results
 
 
@@ -109,7 +110,7 @@ class Compiled:
             inputs = self._inputs([[texts[index] for index in row] for row in rows], width, first_only)
             self._queue.start_async(inputs, started[-1][1])
         self._queue.wait_all()
-        by_text = {}
+        by_text: dict[int, Any] = {}
         for indices, (states,) in started:
             ends = numpy.cumsum([1 if first_only else len(texts[index]) for index in indices])
             by_text.update(zip(indices, numpy.split(states, ends), strict=False))

@@ -23,7 +23,7 @@ class Generator(Engine[Generation]):
         return Prompt(self.tokenizer)
 
     @cached_property
-    def _decoder(self) -> Decoder:
+    def decoder(self) -> Decoder:
         """Load the decoder at the first text, which never comes if the members alone refuse every post."""
         decoder = Decoder(self.config, load_file(self.folder / "model.safetensors"), self.device, self.precision)
         if self.precision == "int8":
@@ -32,7 +32,7 @@ class Generator(Engine[Generation]):
 
     def _search(self, request: str) -> Search:
         post, wanted = read_generator_request(request)
-        return Search(self._decoder.new_cache(), self._prompt, post, wanted, self.config["eos_token_id"])
+        return Search(self.decoder.new_cache(), self._prompt, post, wanted, self.config["eos_token_id"])
 
     def _answer(self, search: Search) -> Generation:
         rewrites: dict[str, float] = {}
@@ -52,7 +52,7 @@ class Generator(Engine[Generation]):
             for search in [search for search in work if not work[search]]:
                 answers[running.pop(search)] = self._answer(search)
             if running:
-                scores = self._decoder({search.cache: work[search] for search in running})
+                scores = self.decoder({search.cache: work[search] for search in running})
                 sizes = [sum(segment.scored for segment in work[search]) for search in running]
                 for search, own in zip(running, scores.split(sizes), strict=True):
                     search.advance(own)

@@ -49,7 +49,6 @@ def upgrade() -> None:
         "erasures",
         Column("subject", _HASH, primary_key=True),
         Column("body", LargeBinary, nullable=False),
-        Column("changed_at", BigInteger, nullable=False, index=True),
     )
     op.create_table(
         "outbox",

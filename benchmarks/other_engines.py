@@ -1,6 +1,6 @@
-"""Our int8 engine beside ONNX Runtime's and OpenVINO's: the same members, tokens, batches and cores, in turns.
+"""A member in ONNX Runtime and in OpenVINO, as their own tools quantise it, behind our tokenising and calibration.
 
-It needs `pip install 'onnx<1.19' onnxruntime openvino nncf`: a later onnx needs numpy 2.
+It needs `pip install 'onnx<1.19' onnxruntime nncf`: a later onnx needs numpy 2.
 """
 
 import os
@@ -10,31 +10,23 @@ os.environ |= {"ORT_DISABLE_TELEMETRY": "1", "OPENVINO_TELEMETRY_OPTOUT": "1", "
 
 import tempfile
 import threading
-import time
 from collections.abc import Callable
-from functools import cache, partial
-from itertools import islice
+from functools import cache
 from pathlib import Path
-from statistics import median
 
 import nncf
 import numpy
 import onnxruntime
 import openvino
 import torch
-import traffic
 from onnxruntime.quantization import QuantType, quantize_dynamic
 from onnxruntime.transformers.optimizer import optimize_model
 
-from tonedown.app import show
-from tonedown.config.settings import Settings
-from tonedown.english import ENGLISH
-from tonedown.serving import convert, members, repository
+from tonedown.serving import convert, members
 from tonedown.serving.engines import int8
 from tonedown.serving.engines.classifier import Classifier
-from tonedown.text.windows import windows
 
-_ROUNDS, _POSTS, _CALIBRATION, _AT_ONCE = 3, 512, 128, 256
+_BATCH = 16  # sorted by length, with a core each
 _INPUTS = ["input_ids", "attention_mask"]
 
 _Arrays = dict[str, numpy.ndarray]
@@ -54,6 +46,11 @@ class _Peer(Classifier):
     def __init__(self, folder: Path, run: _Runner) -> None:
         self._peer = run
         super().__init__(folder, "cpu")
+        self.compiles = False
+
+    def batches(self, tokens: list[list[int]]) -> list[list[int]]:
+        order = sorted(range(len(tokens)), key=lambda index: len(tokens[index]))
+        return [order[start : start + _BATCH] for start in range(0, len(order), _BATCH)]
 
     def _fast_forward(self) -> Callable[[list[list[int]]], torch.Tensor]:
         return lambda tokens: torch.tensor(self._peer(_padded(tokens)))
@@ -117,51 +114,13 @@ def _openvino_int8(path: Path, sample: list[_Arrays]) -> _Runner:
     return _for_each_thread(start)
 
 
-def _harm(engines: list[Classifier], texts: list[str]) -> numpy.ndarray:
-    """Each text's chance of not being neutral, by the members together."""
-    parts = [texts[start : start + _AT_ONCE] for start in range(0, len(texts), _AT_ONCE)]
-    return 1 - numpy.mean(
-        [[answer["scores"]["neutral"] for part in parts for answer in engine.run(part)] for engine in engines], axis=0
-    )
-
-
-def _rate(engines: list[Classifier], texts: list[str]) -> float:
-    started = time.perf_counter()
-    _harm(engines, texts)
-    return len(texts) / (time.perf_counter() - started)
-
-
-def main() -> None:
-    data = traffic.data_folder(__doc__)
-    source = (window for text in traffic.mixed(data) for window in windows(ENGLISH.clean(text)))
-    sample, *rounds = (list(islice(source, size)) for size in (_CALIBRATION, *[_POSTS] * _ROUNDS))
-    exact, systems = [], {"ours": [], "ONNX Runtime": [], "OpenVINO": []}
-    built = sorted(repository.build(Settings(languages="en"), members_only=True).glob("member-*/1"))
-    for folder, member in zip(built, members.read(None).member, strict=False):
-        systems["ours"].append(ours := Classifier(folder, "cpu"))
-        tokens, peer = ours.tokens(sample), partial(_Peer, folder)
-        with tempfile.TemporaryDirectory() as scratch:
-            path = _exported(member, _padded(tokens[:4]), Path(scratch, "fp32.onnx"))
-            exact.append(peer(_session(path)))
-            shape = ours.config["num_attention_heads"], ours.config["hidden_size"]
-            systems["ONNX Runtime"].append(peer(_onnx_int8(path, *shape)))
-            systems["OpenVINO"].append(peer(_openvino_int8(path, [_padded([row]) for row in tokens])))
-    checked = [*rounds[0][:200], *(windows(ENGLISH.clean(text))[0] for text in traffic.abusive(data)[-200:])]
-    right = _harm(exact, checked)
-    errors = {name: abs(_harm(engines, checked) - right) for name, engines in systems.items()}
-    taken = [{name: _rate(engines, texts) for name, engines in systems.items()} for texts in rounds]
-    rows = [
-        {
-            "engine": name,
-            "windows a second": round(median(one[name] for one in taken), 1),
-            "rounds": " ".join(f"{one[name]:.0f}" for one in taken),
-            "mean error against fp32": errors[name].mean(),
-            "largest": errors[name].max(),
+def engines(member: members.Member, folder: Path, sample: list[str]) -> dict[str, Classifier]:
+    """Return the built member in each of the other engines. `sample` gives OpenVINO its fixed scales."""
+    ours = Classifier(folder, "cpu")
+    tokens, shape = ours.tokens(sample), (ours.config["num_attention_heads"], ours.config["hidden_size"])
+    with tempfile.TemporaryDirectory() as scratch:
+        path = _exported(member, _padded(tokens[:4]), Path(scratch, "fp32.onnx"))
+        return {
+            "ONNX Runtime": _Peer(folder, _onnx_int8(path, *shape)),
+            "OpenVINO with NNCF": _Peer(folder, _openvino_int8(path, [_padded([row]) for row in tokens])),
         }
-        for name in systems
-    ]
-    show.table(f"both members in int8, on {torch.get_num_threads()} threads", rows)
-
-
-if __name__ == "__main__":
-    main()
