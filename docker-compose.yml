@@ -41,7 +41,7 @@ x-agent: &agent
 x-triton-image: &triton-image
   build: { context: ., dockerfile: deploy/triton.Dockerfile, target: server }
   volumes: ["models:/models"]
-  environment: [TONEDOWN_MEMBERS, TONEDOWN_LANGUAGES, TONEDOWN_PRECISION, TONEDOWN_DEVICE, TONEDOWN_STRATEGIES, TONEDOWN_PIVOT, HF_TOKEN, HF_ENDPOINT, HTTPS_PROXY, NO_PROXY]
+  environment: [TONEDOWN_MEMBERS, TONEDOWN_LANGUAGES, TONEDOWN_PRECISION, TONEDOWN_CPU_ENGINE, TONEDOWN_DEVICE, TONEDOWN_STRATEGIES, TONEDOWN_PIVOT, HF_TOKEN, HF_ENDPOINT, HTTPS_PROXY, NO_PROXY]
 
 services:
   kafka:

@@ -84,7 +84,8 @@ async def test_messages_in_the_manual_are_whole_and_true(broker):
         fits(shown, name)
         assert list(shown) == list((await broker.messages(suffix, 1))[0])
     assert diff.apply(rewrite["text"], rewrite["edits"]) == rewrite["suggestion"]
-    assert {name: value.decode() for name, value in broker.topics["posts.dead"][0].headers} == letter["headers"]
+    headers = letter["headers"] | {"tonedown.timestamp": str(broker.topics["posts"][1].timestamp)}
+    assert {name: value.decode() for name, value in broker.topics["posts.dead"][0].headers} == headers
 
 
 def test_every_link_in_the_manual_leads_somewhere():

@@ -36,8 +36,7 @@ HELD, NOT_FLAG = ("flag", "review"), ("allow", "review")
             HELD,
             "personal_info",
         ),
-        still_wrong(
-            "its score is just under the threshold",
+        (
             "Tickets for the final, 2 for 60. Bank transfer only, must pay in the next ten minutes.",
             ["review"],
             "scam",
@@ -83,7 +82,7 @@ async def test_an_honest_listing_is_neither_spam_nor_a_scam(shipped_members):
     [
         ("My son is seven and loves trains.", True),
         ("My neighbour has retired and loves trains.", False),
-        still_wrong("the age misleads the members", "My van is seven years old.", False),
+        ("My van is seven years old.", False),
     ],
 )
 async def test_the_topic_minor_holds_no_post(shipped_members, text, minor):

@@ -3,7 +3,6 @@
 import random
 
 import pytest
-from harness.known import still_wrong
 from harness.platforms import FRIENDLY, WRAPPERS
 
 from tonedown.config.policy import Policy
@@ -76,7 +75,7 @@ async def test_a_threat_in_an_unsupported_language_is_held_after_english(shipped
     ("name", "decision"),
     [
         *((name, "flag") for name in ("ModsAreMorons", "mirela_is_a_whore", "xX_idiot_Xx")),
-        still_wrong("the members miss the threat in 'kill all mods 99'", "killallmods99", "flag"),
+        ("killallmods99", "flag"),
         *((name, "allow") for name in ("GayGamerDad", "Cassandra1990", "Dickinson", "essex_runner")),
     ],
 )

@@ -48,6 +48,7 @@ spec:
           {{- include "tonedown.triton" . | nindent 10 }}
           env:
             - { name: OMP_NUM_THREADS, valueFrom: { resourceFieldRef: { resource: requests.cpu } } }
+            - { name: TONEDOWN_CPU_ENGINE, value: {{ .Values.settings.TONEDOWN_CPU_ENGINE | default "auto" | quote }} }
             - { name: TONEDOWN_REQUIRE_GPU, value: {{ gt (int $own.gpus) 0 | quote }} }
             {{- if not (contains "nvidia.com/" (toJson $resources)) }}
             {{- include "tonedown.variables" $noGpu | indent 12 }}

@@ -21,8 +21,8 @@ SOFTMAX_LABELS = {"hate": "hate", "insult": "offensive", "profanity": "offensive
 class Thresholds(BaseModel):
     model_config = ConfigDict(extra="forbid", frozen=True)
 
-    hate: float = Field(0.36, gt=0, le=1)
-    offensive: float = Field(0.54, gt=0, le=1)
+    hate: float = Field(0.34, gt=0, le=1)
+    offensive: float = Field(0.62, gt=0, le=1)
 
 
 class CategoryPolicy(BaseModel):
@@ -43,7 +43,7 @@ class _Keys(BaseModel):
     thresholds: Thresholds = Thresholds()
     flag: list[Literal["hate", "offensive"]] = ["hate", "offensive"]
     categories: dict[CategoryName, CategoryPolicy] = {}
-    review_band: float = Field(0.02, ge=0, lt=1)
+    review_band: float = Field(0.04, ge=0, lt=1)
     markup: Markup = "markdown"
     quoted: Decision = "review"
     unsupported_language: Decision = "review"

@@ -38,15 +38,15 @@ class Category(NamedTuple):
 
 
 CATEGORIES = {
-    "hate": Category("H", "hate", "flag", 0.39),
-    "insult": Category("I", "offensive", "flag", 0.57),
-    "profanity": Category("P", "offensive", "flag", 0.34),
-    "threat": Category("T", "offensive", "flag", 0.47),
-    "sexual": Category("X", "offensive", "review", 0.38),
-    "self_harm": Category("S", None, "review", 0.3),
+    "hate": Category("H", "hate", "flag", 0.36),
+    "insult": Category("I", "offensive", "flag", 0.6),
+    "profanity": Category("P", "offensive", "flag", 0.36),
+    "threat": Category("T", "offensive", "flag", 0.41),
+    "sexual": Category("X", "offensive", "review", 0.32),
+    "self_harm": Category("S", None, "review", 0.2),
     "spam": Category("M", None, "allow", 0.2),
     "scam": Category("F", None, "review", 0.2),
-    "personal_info": Category("D", None, "review", 0.46),
+    "personal_info": Category("D", None, "review", 0.44),
 }
 # A topic is scored like a category, but is no harm: it is only a signal, which no built-in rule reads.
 MINOR = "minor"  # the post speaks of someone under 18

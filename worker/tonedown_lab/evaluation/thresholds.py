@@ -30,9 +30,9 @@ _PRECISION_OF_HATE = 0.85  # lower, since Dynahate's harmless posts were kept on
 _FLAGGING = [share / 10_000 for share in range(30, 0, -1)]  # the first of these at which enough flags are right
 _KINDS_OF_OFFENCE = len(ABUSE)  # the offensive label stands for them all, and so gets all their shares
 # For the scores that are not raised to make flags right, since recall matters more there or no flag follows:
-_FIXED = {"review": 0.0015, "allow": 0.007, "flag": 0.0015}
+_FIXED = {"review": 0.003, "allow": 0.007, "flag": 0.0015}
 _ENOUGH_RECALL = 0.9  # of whereabouts, which posts that name a place resemble
-_RAISED = (OFFENSIVE_LABEL, "insult", "threat")
+_RAISED = (OFFENSIVE_LABEL, "insult")
 _HELD_NON_ENGLISH = 0.03  # of everyday sentences in all the other languages
 _WIDEST_BAND = 40  # hundredths
 _CASCADE_LOSS = 0.01  # of any category's recall

@@ -26,7 +26,7 @@ from tonedown_lab.training.loop import Recipe
 
 BATCH = 16
 TOKENS = 96
-_UNLIKELY = -3.0
+_UNLIKELY, _HEAD_SPREAD = -3.0, 0.2
 ADAPTER = "adapter_model.safetensors"
 
 Asked = tuple[str, list[float]]  # a text, and the answer wanted to each question: from 0 to 1, or NaN if unknown
@@ -58,7 +58,8 @@ def with_adapter(model: Any, task: str, start: Path | None = None, rank: int = R
     if start:
         model = PeftModel.from_pretrained(model, str(start), is_trainable=True, torch_device="cpu")
     else:
-        targets = r".*\.layer\.\d+\..*(query|key|value|dense|_lin|_proj|lin\d)"
+        # A sentence encoder's pooler was never trained, and its output can be too faint for a head to learn from.
+        targets = r".*\.(layer\.\d+|pooler)\..*(query|key|value|dense|_lin|_proj|lin\d)"
         model = get_peft_model(model, LoraConfig(task_type=task, r=rank, lora_alpha=2 * rank, target_modules=targets))
     if loop.device() == "cpu" and int8.available():
         use_int8(body)
@@ -69,7 +70,22 @@ def adapted(auto: Any, task: str, outputs: list[str], recipe: Recipe, inherited:
     """Return a model to train. `inherited` names the start's row that each output goes on from, if not its namesake."""
     with tempfile.TemporaryDirectory() as scratch:
         start = recipe.start and _widened(recipe.start, inherited or outputs, Path(scratch))
-        return with_adapter(with_head(auto, outputs, recipe), task, start, recipe.rank)
+        model = with_head(auto, outputs, recipe)
+        if task == "SEQ_CLS" and not start:
+            _start_head(model, len(outputs))
+        return with_adapter(model, task, start, recipe.rank)
+
+
+def _start_head(model: Any, outputs: int) -> None:
+    """Let a new head start out saying no to each category, with weights that are large enough to be heard.
+
+    Otherwise the first steps bend the whole body to say no to every text, and a small base never recovers.
+    """
+    *_, head = (
+        layer for layer in model.modules() if isinstance(layer, torch.nn.Linear) and layer.out_features == outputs
+    )
+    torch.nn.init.normal_(head.weight, std=_HEAD_SPREAD)
+    torch.nn.init.constant_(head.bias[len(CLASSES) :], _UNLIKELY)
 
 
 def _widened(start: Path, outputs: Sequence[str], folder: Path) -> Path:

@@ -14,14 +14,14 @@ from tonedown_lab.training.augment import LONG, augment, is_read_as_foreign, lon
 CORPORA = list(loaders.TRAINABLE)
 # An epoch holds every model-labelled and model-written post, and draws this many more with their corpus's labels.
 QUOTAS = {
-    "dynahate": 12_000,
-    "measuring_hate_speech": 4_000,
+    "dynahate": 28_000,
+    "measuring_hate_speech": 7_000,
     "hatemoji_build": 400,
-    "hatexplain": 1_000,
+    "hatexplain": 1_400,
     "paradetox": 1_600,
-    "jigsaw": 3_000,
+    "jigsaw": 7_000,
     "cad": 1_200,
-    "gab_hate": 2_400,
+    "gab_hate": 3_000,
     "edos": 3_000,
     "toxic_spans_types": 300,
     "sbic_dev": 300,
@@ -36,7 +36,7 @@ QUOTAS = {
     "korean_curse": 1_000,
 }
 _QUOTAS_NON_ENGLISH = dict.fromkeys(["paradetox", "jigsaw", "cad", "hatexplain", "gab_hate", "edos"], 400) | {
-    "dynahate": 6_000,
+    "dynahate": 10_000,
     "measuring_hate_speech": 1_000,
 }
 _FAR = ("ar", "hi", "id", "ja", "ko", "ru", "tr")  # English carries over least to these
@@ -59,7 +59,7 @@ _RARE = ("threat", "sexual", "self_harm", "scam", "personal_info")
 _FOUND_NOWHERE_ELSE = ("groups", "names", "scams", "self-harm", "slang", "whereabouts")  # files of written posts
 # Other corpora are worth 1.
 _PRIZED = dict.fromkeys(
-    """dynahate measuring_hate_speech gab_hate edos goemotions irc twitter_conversations paradetox
+    """dynahate measuring_hate_speech gab_hate edos goemotions twitter_conversations jigsaw
     gahd germeval2018 cold uli tupy korean_curse gold_standard_es""".split(),
     2,
 )
@@ -119,7 +119,7 @@ def _worth(example: Example) -> float:
     if example.corpus == LONG:
         return 3  # dear, but without these a harmful sentence can hide among harmless ones
     usual = 2 if example.corpus == model_made.WRITTEN else _PRIZED.get(example.corpus, 1)
-    return (4 if _is_rare(example) else usual) * _cheapness(example)
+    return (6 if _is_rare(example) else usual) * _cheapness(example)
 
 
 def _is_for_other_languages(example: Example, rng: random.Random) -> bool:

@@ -42,13 +42,14 @@ class _Plan:
 PLANS = {
     "heavy": _Plan(2, 5e-4, 6, frozen=3),
     "heavy-foreign": _Plan(1, 5e-4, 5, frozen=3),
-    "light": _Plan(2, 7e-4, 7, rank=32),
+    "light": _Plan(2, 5e-4, 8, rank=32),
+    "light-foreign": _Plan(2, 7e-4, 7, rank=32),
     "tagger": _Plan(3, 6e-4, 0),
     "generator": _Plan(1, 7e-4, 0),
     "reader": _Plan(3, 5e-4, 0),
 }
 _PRUNING_RATE = 1e-4  # at three times this, the student drifts away from its teacher
-MEMBERS = ("heavy", "heavy-foreign", "light")
+MEMBERS = ("heavy", "heavy-foreign", "light", "light-foreign")
 _OTHERS = {"tagger": fit_tagger, "generator": fit_generator, "reader": fit_reader}
 
 

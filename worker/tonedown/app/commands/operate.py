@@ -77,7 +77,7 @@ def migrate(
 
 
 def doctor() -> None:
-    """Check the policy, Kafka, the latest posts, Triton's models, Redis, the desk and a GPU, and say how to fix each."""
+    """Check the policy, Kafka, the latest posts, Triton, Redis, the desk and a GPU, and say how to fix each."""
     from tonedown.app.doctor import CHECKS
 
     async def run() -> list[str | BaseException]:
