@@ -85,7 +85,7 @@ services:
     <<: *triton-image
     command: [tonedown, models, build]
 
-  triton: # needs 7 to 10 GB of memory, or a gigabyte less with TONEDOWN_LANGUAGES=en
+  triton: # needs 7 to 10 GB of memory, or two less with TONEDOWN_LANGUAGES=en
     <<: *triton-image
     restart: unless-stopped
     command: [tritonserver, --model-repository=/models, --disable-auto-complete-config, --exit-timeout-secs=5]

@@ -49,8 +49,8 @@ api:
 desk:
   replicas: 0
   resources:
-    requests: { cpu: 250m, memory: 256Mi }
-    limits: { memory: 512Mi }
+    requests: { cpu: 250m, memory: 512Mi }
+    limits: { memory: 1Gi }
 
 keda:
   enabled: false

@@ -126,7 +126,7 @@ def test_tls_to_all_three_with_secrets_from_files(site, certificates, tiny, tmp_
         wrong = site.run(
             "doctor", **settings | {"redis_password": "wrong-horse", "triton_ca_file": "", "triton_tls": 1}
         )
-        assert [line.split()[0] for line in wrong.stdout.splitlines()] == ["ok", "ok", "ok", "FAILED", "FAILED"]
+        assert [line.split()[0] for line in wrong.stdout.splitlines()] == [*["ok"] * 3, "FAILED", "FAILED", "ok", "ok"]
         assert "TONEDOWN_REDIS_PASSWORD" in wrong.stdout and "horse" not in wrong.stdout + wrong.stderr
     finally:
         for child in children:

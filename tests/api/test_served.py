@@ -38,7 +38,7 @@ def test_http_and_the_stream_agree_while_they_share_triton(site):
 def test_sigterm_finishes_the_request_in_hand_and_the_log_holds_no_key_or_post(site, servers):
     server = site.api(api_keys="sesame", log_level="debug", triton_timeout=30)
     assert post(server.port, "v1/feedback?key=sesame", {"text": "walnut", "decision": "allow"})[0] == 200
-    assert site.messages("feedback", 1) == [{"text": "walnut", "decision": "allow"}]
+    assert site.messages("feedback", 1) == [{"text": "walnut", "decision": "allow", "advisory": True}]
     servers.triton.signal_all(signal.SIGSTOP)
     with ThreadPoolExecutor(1) as pool:
         request = pool.submit(post, server.port, "v1/check?key=sesame", {"text": "walnut tea"})

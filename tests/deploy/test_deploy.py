@@ -66,7 +66,8 @@ def image_variables(image):
 
 def test_compose_is_pinned_scalable_and_on_loopback():
     services = compose("-f", "docker-compose.yml", "-f", "deploy/compose.gpu.yml", "--profile", "*")
-    assert all(re.search(r":v?\d+\.\d+\.\d+", part["image"]) for part in services.values() if "build" not in part)
+    exact = r":v?\d+\.\d+\.\d+|^postgres:\d+\.\d+"  # PostgreSQL's versions have two parts
+    assert all(re.search(exact, part["image"]) for part in services.values() if "build" not in part)
     assert {port["host_ip"] for part in services.values() for port in part.get("ports", [])} == {HOST}
     assert not any("ports" in services[name] for name in ("classify", "rewrite", "triton"))
     assert services["triton"]["deploy"]["resources"]["reservations"]["devices"][0]["capabilities"] == ["gpu"]

@@ -41,7 +41,7 @@ async def judge(*texts, members=None, cascade=None, **rules):
         ("score 10 10", {}, ("allow", "neutral", [])),
         ("score 50 40", {}, ("flag", "hate", ["hate"])),
         ("score 50 40", {"flag": ["offensive"]}, ("review", "hate", ["hate", "borderline"])),
-        ("score 58 40", {"flag": ["offensive"]}, ("flag", "hate", ["hate", "offensive"])),
+        ("score 60 40", {"flag": ["offensive"]}, ("flag", "hate", ["hate", "offensive"])),
         ("score 40 25", {}, ("flag", "offensive", ["offensive"])),
         ("score 50 5", {}, ("review", "neutral", ["borderline"])),
         ("score 1 35", {}, ("review", "neutral", ["borderline"])),

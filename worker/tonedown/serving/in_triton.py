@@ -4,6 +4,8 @@ Every model takes TEXT, one string a row, and answers each request with one JSON
 version. An empty row is one that the scheduler has deferred.
 """
 
+import ctypes
+import gc
 import os
 from pathlib import Path
 from typing import Any
@@ -25,6 +27,8 @@ class HostedEngine:
         os.environ.setdefault("TOKENIZERS_PARALLELISM", str(chosen != "cpu"))
         self._engine = load_engine(folder, chosen)
         self._engine.run([CANARY])  # loads it
+        gc.collect()
+        ctypes.CDLL(None).malloc_trim(0)  # the weights in fp32 are freed, but glibc would keep their memory
         self._version, self._scheduler = self._engine.version, Scheduler(self._engine.run)
 
     def execute(self, requests: list[Any]) -> list[Any]:
