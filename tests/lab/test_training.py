@@ -5,6 +5,7 @@ import json
 import random
 import re
 from dataclasses import replace
+from types import SimpleNamespace
 
 import pytest
 import torch
@@ -21,6 +22,7 @@ from tonedown.serving.offline import Offline
 from tonedown_lab.corpora import loaders, model_made
 from tonedown_lab.corpora.duplicates import without_duplicates
 from tonedown_lab.corpora.example import HATE, NEUTRAL, NOT_HATE, Example, split_by_hash
+from tonedown_lab.evaluation import suite
 from tonedown_lab.training import calibrate, fit, loop, targets, teach
 
 
@@ -67,9 +69,17 @@ def test_swapped_labels_are_stopped_unless_forced(light, tmp_path):
     write(tmp_path / "swapped.csv", [["text", "label"], *([post.text, int(post.harmless)] for post in posts)])
     command = "train", tmp_path / "swapped.csv", "--out", tmp_path / "out"
     done = tonedown(*command, **light)
-    assert done.returncode and "--force" in done.stderr and "posts that were right before" in done.stdout.lower()
+    assert done.returncode and "--force" in done.stderr and "your held-out rows" in done.stderr
     assert not (tmp_path / "out" / "members.toml").exists()
     assert tonedown(*command, "--force", **light).returncode == 0 and (tmp_path / "out" / "members.toml").exists()
+
+
+def test_part_of_the_suite_that_falls_is_named_with_its_posts():
+    part = next(part for part in suite.parts([], []) if part.name == "threat")
+    before = {post: SimpleNamespace(triggered=["threat"] * (post in part.yes)) for post in part.yes + part.no}
+    tables, fallen = suite.compare([part], before, before | dict.fromkeys(part.yes[:4], SimpleNamespace(triggered=[])))
+    assert fallen == ["threat"] and len(tables["posts that were right before"]) == 4
+    assert suite.compare([part], before, before)[1] == []
 
 
 def test_written_members_file_needs_no_other_folder(light):

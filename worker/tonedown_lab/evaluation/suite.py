@@ -18,7 +18,7 @@ _EACH = 80  # English posts a category
 _HARMLESS = 240
 _FOREIGN = 10  # a language, with harm and without
 _SHOWN = 10  # posts for each part that fell
-_YOURS = "your held-out rows"
+_YOURS, _ENOUGH_OF_YOURS = "your held-out rows", 20
 
 
 class Part(NamedTuple):
@@ -62,14 +62,16 @@ def judged(suite: Sequence[Part], detector: Detector, title: str) -> dict[Exampl
 def compare(
     suite: Sequence[Part], before: dict[Example, Assessment], after: dict[Example, Assessment]
 ) -> tuple[Tables, list[str]]:
-    """Return the tables of before and after, and the names of the parts that fell."""
+    """Return the tables of before and after, and the names of the parts that fell or are worse than chance."""
     rows: list[dict[str, object]] = []
     worse: list[dict[str, object]] = []
     fallen = []
     for part in suite:
         old, new = part.score(before), part.score(after)
         rows.append({"part": part.name, "posts": len(part.yes + part.no), "before": old, "after": new})
-        if old - new > MOST_FALL:
+        # Labels that contradict what the members rehearse are not learnt, and only flatten their calibration.
+        unlearnt = part.name == _YOURS and len(part.yes + part.no) >= _ENOUGH_OF_YOURS and new < 0.5
+        if old - new > MOST_FALL or unlearnt:
             fallen.append(part.name)
             lost = [e for e in part.yes + part.no if part.right(e, before[e]) and not part.right(e, after[e])]
             worse += [

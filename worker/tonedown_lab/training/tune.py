@@ -113,7 +113,7 @@ def tune(examples: list[Example], out: Path, settings: Settings, options: Option
     show.tables(tables, False)
     if fallen and not options.force:
         raise Fatal(
-            f"training lost over {100 * suite.MOST_FALL:.0f} points on {', '.join(fallen)}, so {out} cannot be served: "
-            "check the labels, or run the same command with --force"
+            f"training lost over {100 * suite.MOST_FALL:.0f} points, or is worse than chance, on "
+            f"{', '.join(fallen)}, so {out} cannot be served: check the labels, or run the same command with --force"
         )
     draft.rename(out / members.FILE_NAME)

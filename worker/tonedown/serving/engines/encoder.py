@@ -31,7 +31,7 @@ class Encode(Protocol):
 
 def supports(config: dict[str, Any]) -> bool:
     usual = config.get("position_embedding_type", "absolute") == "absolute" and not config.get("is_decoder")
-    return config["model_type"] in MODEL_TYPES and config["hidden_act"] == "gelu" and usual
+    return config.get("model_type") in MODEL_TYPES and config.get("hidden_act") == "gelu" and usual
 
 
 def dtype_of(precision: str) -> torch.dtype:
