@@ -17,7 +17,7 @@ _PAST_THE_END = 2**62
 
 
 def _matching(records: list[Record], field: str, names: Collection[str]) -> _Found:
-    holding = stored.unescaped_part(*names) if len(names) == 1 else b""
+    holding = stored.unescaped_part(*names)
     parsed = ((stored.parse(r.value, stored.VERDICT), r) for r in records if r.value and holding in r.value)
     return [(verdict, record) for verdict, record in parsed if verdict and verdict[field] in names]
 

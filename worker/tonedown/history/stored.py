@@ -126,9 +126,14 @@ def rewrites(
     return _messages(settings, records(settings, settings.rewrites_topic, since, key), REWRITE, erased, holding)
 
 
-def unescaped_part(name: str) -> bytes:
-    """Return the longest part of a name that JSON cannot have escaped, to look for in a record's bytes."""
-    return str(max(re.findall(r"[\w:.-]*", name, re.ASCII), key=len)).encode()
+def unescaped_part(*names: str) -> bytes:
+    """Return the longest part of a name that JSON cannot have escaped, to look for in a record's bytes.
+
+    Unless there is exactly one name, the result is empty, and so matches every record.
+    """
+    if len(names) != 1:
+        return b""
+    return str(max(re.findall(r"[\w:.-]*", names[0], re.ASCII), key=len)).encode()
 
 
 def source_of(message: Message) -> tuple[str, int, int, int]:

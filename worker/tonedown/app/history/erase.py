@@ -25,7 +25,7 @@ async def _erasures_for(settings: Settings, ids: Collection[str], authors: Colle
     """Return an erasure for each post too that an author has in the verdicts, since feedback names no author."""
     verdict_ids, keys = defaultdict[str, list[str]](list), defaultdict[str, list[str]](list)
     by_text = (await FeedbackIndex.load(settings)).keys_without_ids
-    holding = stored.unescaped_part(*ids, *authors) if len(ids) + len(authors) == 1 else b""
+    holding = stored.unescaped_part(*ids, *authors)
     async for batch in stored.verdicts(settings, Erasures(), holding=holding):
         for verdict in (verdict for verdict in batch if verdict["id"] in ids or verdict.get("author") in authors):
             verdict_ids[verdict["id"]].append(verdict["verdict_id"])
