@@ -43,7 +43,7 @@ def test_post_is_checked_marked_and_fixed_and_stays_text(serve, browser, tmp_pat
 def test_cry_for_help_gets_kind_words_and_the_operators_link(serve, browser):
     api, page = serve(help_url="https://help.example.org/?a=1&b=2"), browser.new_page()
     page.goto(api.url)
-    page.keyboard.insert_text("it is all despair")
+    page.get_by_label("Your post").fill("it is all despair")
     expect(page.get_by_role("status")).to_contain_text("You are not in trouble")
     expect(page.get_by_role("link")).to_have_attribute("href", "https://help.example.org/?a=1&b=2")
     assert "self_harm" not in page.inner_text("body")

@@ -61,6 +61,8 @@ def test_no_ruling_or_outcome_is_lost(site, new_database, tmp_path, request):
     kept = {name: decision for name, decision in right.items() if decision}
     until(lambda: decisions() == kept, 120)  # the dead endpoint delays none of this
     until(lambda: metric(desk.port, "tonedown_webhook_failing") and metric(desk.port, "tonedown_webhook_waiting"))
+    # A part of the desk that is backing off reports the database's error until its next attempt.
+    until(lambda: not json.loads(get(desk.port, "status")[1])["errors"])
     doctor = site.run("doctor").stdout
     assert "FAILED  desk    the webhook fails (ClientConnectorError)" in doctor
     assert "hush" not in doctor + desk.log.read_text()
