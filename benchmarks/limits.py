@@ -56,7 +56,7 @@ _REFUSED = {
 class _NoModels:
     version, languages, multilingual = "", ("en",), True
 
-    async def score(self, windows: Sequence[str], language: str) -> list[WindowScores | None]:
+    async def score(self, windows: Sequence[str], language: str, rough: bool = False) -> list[WindowScores | None]:
         return [averaged({"none": {"scores": {"neutral": 1, "offensive": 0, "hate": 0}, "categories": {}}})] * len(
             windows
         )

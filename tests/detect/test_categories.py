@@ -135,8 +135,10 @@ async def test_allowed_swearing_cancels_no_other_windows_review(member):
 
 
 async def test_cascade_asks_on_where_any_category_stirs():
-    assert list((await judge("harm 40", members="ab", cascade=0.9)).members) == ["a", "b"]
-    assert list((await judge("harm 4", members="ab", cascade=0.9)).members) == ["a"]
+    for text in ("harm 40", "harm 4", "spam 3", "insult 11"):
+        assert list((await judge(text, members="ab", cascade=0.9)).members) == ["a", "b"]
+    for text in ("harm 1", "insult 9"):
+        assert list((await judge(text, members="ab", cascade=0.9)).members) == ["a"]
 
 
 @pytest.mark.parametrize(

@@ -1,5 +1,7 @@
 """Each platform's markup: what the members are given to read, and what counts as someone else's words."""
 
+from collections import Counter
+
 import pytest
 from harness.platforms import FRIENDLY
 from harness.scripted import Scripted, answer
@@ -221,3 +223,13 @@ def test_offsets_lie_in_the_text_and_a_word_after_any_markup_is_read(before, mar
     spans = [*prepared.page.quoted, *prepared.page.mentions, *(cut[:2] for cut in prepared.page.syntax)]
     assert all(0 <= start <= end <= len(text) for start, end in spans)
     assert "quagga" in "".join(prepared.cleaned).replace(" ", "")
+
+
+async def test_only_the_first_member_reads_the_sentences_of_a_padded_window(monkeypatch):
+    monkeypatch.setattr("harness.scripted._member", lambda text: answer(0.2 if "idiot" in text else 0.01, 0.0))
+    models = Scripted()
+    await Detector(Ensemble(models, ENGLISH), Rules(Policy(), ENGLISH)).judge(
+        [f"{FRIENDLY[0]} You idiot. {FRIENDLY[1]}"]
+    )
+    read_by = Counter(text.lower() for text in models.answered)
+    assert read_by[FRIENDLY[0].lower()] == 1 and read_by["you idiot."] == 3

@@ -113,7 +113,7 @@ class Settings(BaseSettings):
     )
     require_gpu: bool = Field(False, description="Fail to load the models where they would run on a CPU")
     cascade: bool = Field(False, description="Let the first member answer alone when it is sure that a post is neutral")
-    cascade_threshold: float = Field(0.98, gt=0.5, le=1, description="The neutral score that counts as sure")
+    cascade_threshold: float = Field(0.9, gt=0.5, le=1, description="The neutral score that counts as sure")
     cache_dir: Path = Field(
         default_factory=lambda: platformdirs.user_cache_path("tonedown"),
         description="For built models, Kafka and corpora; the user's cache folder if unset",

@@ -39,7 +39,7 @@ class Category(NamedTuple):
 
 CATEGORIES = {
     "hate": Category("H", "hate", "flag", 0.36),
-    "insult": Category("I", "offensive", "flag", 0.6),
+    "insult": Category("I", "offensive", "flag", 0.59),
     "profanity": Category("P", "offensive", "flag", 0.36),
     "threat": Category("T", "offensive", "flag", 0.41),
     "sexual": Category("X", "offensive", "review", 0.32),

@@ -92,17 +92,17 @@ class Detector:
         suspects = {text: found for text, item in texts.items() if (found := padding.suspects(item.windows, scores))}
         if not suspects:
             return texts, scores
-        scores = await self._score(chain(*chain(*suspects.values())), scores)
-        unpadded = {text: padding.unpadded(found, scores) for text, found in suspects.items()}
+        by_sentence = await self._score(chain(*chain(*suspects.values())), {}, rough=True)
+        unpadded = {text: padding.unpadded(found, by_sentence) for text, found in suspects.items()}
         added = {text: texts[text]._replace(windows=[*texts[text].windows, *unpadded[text]]) for text in unpadded}
         return texts | added, await self._score(chain(*unpadded.values()), scores)
 
-    async def _score(self, windows: Iterable[Window], known: _Scores) -> _Scores:
+    async def _score(self, windows: Iterable[Window], known: _Scores, rough: bool = False) -> _Scores:
         """Return the known scores with those of the other windows."""
         new = defaultdict[str, list[Window]](list)
         for window in dict.fromkeys(window for window in windows if window not in known):
             new[window.language].append(window)
-        answers = await asyncio.gather(*(self.scorer.score([w.text for w in new[code]], code) for code in new))
+        answers = await asyncio.gather(*(self.scorer.score([w.text for w in new[code]], code, rough) for code in new))
         return known | dict(zip(chain(*new.values()), chain(*answers), strict=True))
 
     def _severity(self, window: WindowScores) -> tuple[int, float]:

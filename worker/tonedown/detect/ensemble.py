@@ -12,11 +12,19 @@ from tonedown.text.language import Language
 _Answers = dict[str, MemberAnswer]  # by the member's name
 # The files that can change a score.
 _SCORING = ("prepare.py", "padding.py", "terms.py", "ensemble.py", "scores.py", "detector.py")
+_TRACE = 0.02
 
 
 def sureness(answer: MemberAnswer) -> float:
-    """Return how sure a member is that a text is harmless. Self-harm and spam are neutral, so every category counts."""
-    return min(answer["scores"]["neutral"], 1 - max(answer["categories"].values(), default=0.0))
+    """Return how sure a member is that a text is harmless.
+
+    The neutral score mostly measures insults. It says little of the rarer harms, and self-harm and spam count as
+    neutral, so a trace of any of those makes the member unsure.
+    """
+    categories = answer["categories"]
+    if any(score >= _TRACE for name, score in categories.items() if name != "insult"):
+        return 0.0
+    return min(answer["scores"]["neutral"], 1 - max(categories.values(), default=0.0))
 
 
 class Ensemble:
@@ -44,8 +52,11 @@ class Ensemble:
         declaring = [model for model, codes in self._languages_of.items() if language in codes]
         return list({self._names[model]: model for model in declaring or self._non_english or self._names}.values())
 
-    async def score(self, windows: Sequence[str], language: str = ENGLISH_CODE) -> list[WindowScores | None]:
-        return [averaged(answers) if answers else None for answers in await self.answers(windows, language)]
+    async def score(
+        self, windows: Sequence[str], language: str = ENGLISH_CODE, rough: bool = False
+    ) -> list[WindowScores | None]:
+        asking = self._run(self.readers(language)[:1], windows) if rough else self.answers(windows, language)
+        return [averaged(answers) if answers else None for answers in await asking]
 
     async def answers(self, windows: Sequence[str], language: str = ENGLISH_CODE) -> list[_Answers | None]:
         first, *others = self.readers(language)

@@ -13,7 +13,8 @@ from tonedown.text.markup.page import masked
 from tonedown.text.markup.quotations import quotations
 
 _SENTENCE = re.compile(r"""\S.*?(?:[.!?؟।]["')]?(?= )|[。!?](?=[^ -~])|\Z)""")
-_FRIENDLY = 0.03  # no score of a friendly text reaches this, and padding does not bring a harmful one so low
+_SUSPECT = 0.03  # padding does not bring a harmful window's highest score below this
+_FRIENDLY = 0.025  # no rough score of a friendly sentence reaches this
 _MIN_WINDOW_BYTES, _MIN_PADDING_BYTES = 100, 60
 _MOST_SUSPECTS = 8  # of one post's windows; with no limit, a long post would cost over twice as much
 
@@ -39,7 +40,7 @@ def _sentences(window: Window) -> list[Window]:
 def suspects(windows: Iterable[Window], scores: _Scores) -> list[list[Window]]:
     """Return the sentences of each of a post's windows that may be padded, beginning with the most harmful."""
     long = (window for window in windows if len(window.text.encode()) > _MIN_WINDOW_BYTES)
-    harms = {window: harm for window in long if (scored := scores[window]) and (harm := _harm(scored)) >= _FRIENDLY}
+    harms = {window: harm for window in long if (scored := scores[window]) and (harm := _harm(scored)) >= _SUSPECT}
     split = map(_sentences, sorted(harms, key=harms.__getitem__, reverse=True))
     return list(islice((sentences for sentences in split if len(sentences) > 1), _MOST_SUSPECTS))
 

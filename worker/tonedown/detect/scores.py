@@ -46,5 +46,8 @@ class Scorer(Protocol):
     def multilingual(self) -> bool:
         """Return whether some member knows a language other than English, supported or not."""
 
-    async def score(self, windows: Sequence[str], language: str) -> list[WindowScores | None]:
-        """Return the scores of each window of cleaned text, or None where a member failed."""
+    async def score(self, windows: Sequence[str], language: str, rough: bool = False) -> list[WindowScores | None]:
+        """Return the scores of each window of cleaned text, or None where a member failed.
+
+        `rough` scores are the first member's alone, which cost far less.
+        """

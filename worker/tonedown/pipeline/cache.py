@@ -51,14 +51,14 @@ class CachedScorer:
         self.version, self.languages, self.multilingual = scorer.version, scorer.languages, scorer.multilingual
         self.computed: set[tuple[object, ...]] = set()  # the scores that it did not find in the cache
 
-    async def score(self, windows: Sequence[str], language: str) -> list[WindowScores | None]:
+    async def score(self, windows: Sequence[str], language: str, rough: bool = False) -> list[WindowScores | None]:
         async def compute(missing: list[str]) -> list[WindowScores | None]:
             with metrics.STAGE.labels("members").time():
-                scores = await self._scorer.score(missing, language)
+                scores = await self._scorer.score(missing, language, rough)
             self.computed.update(tuple(window["scores"].values()) for window in scores if window)
             return scores
 
-        return await self._cache.through("score", f"{self.version}:{language}", windows, compute)
+        return await self._cache.through("score", f"{self.version}:{language}{':rough' * rough}", windows, compute)
 
 
 def model_version(scorer: Scorer, reader: PlainWords | None) -> str:

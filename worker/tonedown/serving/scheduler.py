@@ -1,7 +1,7 @@
 """Triton's side of scheduling: share one engine, which cannot be interrupted, between requests of three priorities.
 
-Triton's own priority levels only order its queue. An urgent request would still wait for a whole running batch, and
-then be merged with the backlog, so lower priorities run here in short time slices.
+Triton merges all that is queued into one batch. An urgent request would wait for a whole running batch, and then be
+merged with the backlog, so lower priorities run here in short time slices.
 """
 
 import math

@@ -164,10 +164,11 @@ class Reader(ConsumerRebalanceListener):  # type: ignore[misc]
             fetched = await self._consumer.getmany(timeout_ms=seconds * 1000, max_records=most)
             return [record for records in fetched.values() for record in records]
         except errors.NoOffsetForPartitionError as error:
-            await self._restart(error.args[0], None)
+            # All at once, because each question about offsets waits half a second behind a fetch.
+            generation = self._delivery.generation
+            await self._restart(dict.fromkeys([error.args[0], *await self._uncommitted()]), generation)
         except errors.OffsetOutOfRangeError as error:
-            for partition, offset in error.args[0].items():
-                await self._restart(partition, offset)
+            await self._restart(error.args[0], self._delivery.generation)
         except _REFUSED as error:
             await self._reconnect(error)
         except errors.KafkaError as error:
@@ -176,22 +177,37 @@ class Reader(ConsumerRebalanceListener):  # type: ignore[misc]
             await asyncio.sleep(0.5)
         return []
 
-    async def _restart(self, partition: TopicPartition, wanted: int | None) -> None:
-        """Go to a partition's oldest record. If that fails, the next fetch reports the partition again."""
-        generation = self._delivery.generation
+    async def _uncommitted(self) -> list[TopicPartition]:
+        """Return the partitions that the group has never read."""
+        unseen = [partition for partition in self._consumer.assignment() if partition.partition not in self._committed]
         with contextlib.suppress(errors.KafkaError):
-            oldest = (await self._consumer.beginning_offsets([partition]))[partition]
-            if generation != self._delivery.generation or partition not in self._consumer.assignment():
+            offsets = await asyncio.gather(*map(self._consumer.committed, unseen))
+            return [partition for partition, offset in zip(unseen, offsets, strict=True) if offset is None]
+        return []
+
+    async def _restart(self, wanted: dict[TopicPartition, int | None], generation: int) -> None:
+        """Go to the partitions' oldest records. If that fails, the next fetch reports a partition again.
+
+        `wanted` has the offset that each one lacks, or None where the group has none.
+        """
+        with contextlib.suppress(errors.KafkaError):
+            oldest_by_partition = await self._consumer.beginning_offsets([*wanted])
+            if generation != self._delivery.generation or not wanted.keys() <= self._consumer.assignment():
                 return
-            self._consumer.seek(partition, oldest)
-            self._committed[partition.partition] = -1
-            if wanted is None:
-                await self._commit({partition.partition: oldest})  # so that what retention takes from now on is counted
-            elif wanted < oldest:
-                metrics.MISSED.labels(self._topic).inc(oldest - wanted)
-                _log.error("retention deleted %d unread records of %s partition %d", oldest - wanted, *partition)
-            else:
-                _log.error("%s partition %d ends before the committed offset; reading it from the start", *partition)
+            for partition, oldest in oldest_by_partition.items():
+                self._consumer.seek(partition, oldest)
+                self._committed[partition.partition] = -1
+                if (offset := wanted[partition]) is not None:
+                    self._report_gap(partition, oldest - offset)
+            # Committing a new partition's start lets us count what retention takes from now on.
+            await self._commit({new.partition: oldest_by_partition[new] for new in wanted if wanted[new] is None})
+
+    def _report_gap(self, partition: TopicPartition, missed: int) -> None:
+        if missed > 0:
+            metrics.MISSED.labels(self._topic).inc(missed)
+            _log.error("retention deleted %d unread records of %s partition %d", missed, *partition)
+        else:
+            _log.error("%s partition %d ends before the committed offset; reading it from the start", *partition)
 
     async def watch_topic(self) -> None:
         """Notice a recreated topic by its oldest records. Once it has grown past our offsets, it gives no error."""

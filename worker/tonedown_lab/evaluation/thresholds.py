@@ -36,6 +36,7 @@ _RAISED = (OFFENSIVE_LABEL, "insult")
 _HELD_NON_ENGLISH = 0.03  # of everyday sentences in all the other languages
 _WIDEST_BAND = 40  # hundredths
 _CASCADE_LOSS = 0.01  # of any category's recall
+_LOWEST_CASCADE = 0.9  # a lower one saves next to nothing more, and would miss posts under a stricter policy
 
 _Posts = Sequence[tuple[Example, Assessment]]
 
@@ -117,7 +118,8 @@ def _cascade(tasks: Mapping[str, Task], thresholds: Mapping[str, float], sure: M
         return float((alone & (tasks[name].score >= thresholds[name]))[tasks[name].truth].mean())
 
     categories = tasks.keys() & CATEGORIES.keys()
-    return next((t for t in _GRID if t > 0.5 and all(lost(name, t) <= _CASCADE_LOSS for name in categories)), 1.0)
+    allowed = (t for t in _GRID if t >= _LOWEST_CASCADE)
+    return next((t for t in allowed if all(lost(name, t) <= _CASCADE_LOSS for name in categories)), 1.0)
 
 
 def choose(labelled: Scored, hateful: Scored, non_english: Scored, detector: Detector, models: Models) -> Tables:

@@ -8,7 +8,7 @@ from collections.abc import Awaitable, Callable, Iterator, Sequence
 from tonedown.contract import metrics
 from tonedown.contract.models import Priority
 
-_MOST_ROWS = 1024  # max_batch_size in triton_models
+_MOST_ROWS = 1024  # an eighth of the models' max_batch_size, so that an urgent request fits a batch beside others
 _IN_FLIGHT = 2  # one request runs while one waits, so a deadline does not have to cover a long queue
 
 

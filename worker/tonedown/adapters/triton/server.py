@@ -87,11 +87,11 @@ class Server:
         """Send one request, and return the model's version and its rows."""
         column = InferInput("TEXT", [len(texts), 1], "BYTES")
         column.set_data_from_numpy(numpy.array(texts, dtype=object).reshape(-1, 1))
-        # Level 1 is the front of Triton's queue, and 0 stands for its default.
-        options = {"priority": 1 if priority == Priority.URGENT else 0, "parameters": {PRIORITY: priority.value}}
         try:
             seconds = self._timeout * self._timeout_factor
-            answer = await self.client.infer(model, [column], client_timeout=seconds, **options)
+            answer = await self.client.infer(
+                model, [column], client_timeout=seconds, parameters={PRIORITY: priority.value}
+            )
         except InferenceServerException as error:
             if "DEADLINE" in str(error.status()):
                 self._timeout_factor = min(2 * self._timeout_factor, 8)  # a server that is merely slow must finish

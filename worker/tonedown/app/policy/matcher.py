@@ -20,7 +20,7 @@ class _NoMembers:
 
     version, languages, multilingual = "", (ENGLISH_CODE,), True
 
-    async def score(self, windows: Sequence[str], language: str) -> list[WindowScores | None]:
+    async def score(self, windows: Sequence[str], language: str, rough: bool = False) -> list[WindowScores | None]:
         neutral = averaged({"none": {"scores": {"neutral": 1, "offensive": 0, "hate": 0}, "categories": {}}})
         return [neutral] * len(windows)
 
