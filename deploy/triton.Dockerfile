@@ -9,8 +9,9 @@ ENV LD_LIBRARY_PATH=$LD_LIBRARY_PATH:/usr/local/lib/python3.12/dist-packages/nvi
 ENV HOME=/tmp
 ENV USER=tonedown
 ENV TONEDOWN_MODEL_DIR=/models
-# The models share the cores, so a thread with nothing to do must sleep; and freed memory is kept for reuse.
+# The models share the cores, so a thread with nothing to do sleeps after a short spin. Freed memory is kept for reuse.
 ENV OMP_WAIT_POLICY=PASSIVE
+ENV GOMP_SPINCOUNT=2000
 ENV MALLOC_MMAP_THRESHOLD_=33554432
 ENV MALLOC_TRIM_THRESHOLD_=134217728
 USER 10001:10001

@@ -55,7 +55,8 @@ def _generator(request, generated):
         if generated is None
         else generated
     )
-    return {"refusals": {kind: 0.99 * found for kind, found in named.items()}, "rewrites": rewrites if wanted else {}}
+    likeliest = dict(sorted(rewrites.items(), key=lambda pair: -pair[1])[:wanted])
+    return {"refusals": {kind: 0.99 * found for kind, found in named.items()}, "rewrites": likeliest}
 
 
 def _reader(request):

@@ -7,7 +7,7 @@ from harness.scripted import Scripted, moderated
 
 from tonedown.config.settings import Settings
 from tonedown.contract.errors import TryAgain
-from tonedown.contract.models import GENERATOR, read_generator_request
+from tonedown.contract.models import GENERATOR, generator_request, read_generator_request
 from tonedown.pipeline.moderate import Pipeline
 from tonedown.rewrite import diff
 
@@ -88,3 +88,20 @@ def test_no_rewriter_without_a_model_that_it_needs(model):
     del models.versions[model]
     with pytest.raises(TryAgain, match=f"serves no {model}"):
         Pipeline(Settings(strategies="edit")).rewriter(models)
+
+
+@pytest.mark.parametrize(
+    ("first", "log_probability", "settings", "wanted"),
+    [
+        ("Read all 30 pages.", -0.1, {}, [1]),
+        ("Read all 30 pages.", -0.1, {"rewrite_alternatives": 1}, [4]),
+        ("Read all 31 pages.", -0.1, {}, [1, 4]),  # it fails an exact check
+        ("Read all 30 pages, you idiot.", -0.1, {}, [1, 4]),  # the policy flags it
+        ("Read all 30 pages.", -0.1, {"rewrite_min_confidence": 1}, [1, 4]),  # it is nearly confident enough
+        ("Read all 30 pages.", -30, {}, [1]),  # it is far from that
+    ],
+)
+async def test_further_rewrites_are_written_only_where_they_may_be_used(first, log_probability, settings, wanted):
+    await rewritten({first: log_probability}, models=(models := Scripted()), **settings)
+    asked = [generator_request(POST, count) for count in range(5)]
+    assert [asked.index(text) for text in models.answered if text in asked] == wanted

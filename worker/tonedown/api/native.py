@@ -74,7 +74,9 @@ async def check(service: Service, request: Request, body: bytes) -> object:
         except BadRecord as error:
             raise from_bad_record(error, "" if posts is None else f"posts.{index}: ") from None
     results = await service.results(parsed)
-    rewrites = await service.rewrites([post for result in results if with_rewrites and (post := result.flagged)])
+    flagged = [post for result in results if with_rewrites and (post := result.flagged)]
+    for_the_record = service.settings.rewrite_alternatives if recorded else 0
+    rewrites = await service.rewrites(flagged, max(alternatives, for_the_record) > 0)
     by_id = {rewrite["verdict_id"]: rewrite for rewrite in rewrites if rewrite}
     if recorded:
         await service.recorder.record(results, by_id)

@@ -4,6 +4,7 @@ import asyncio
 import secrets
 import time
 from collections.abc import Sequence
+from functools import partial
 from itertools import chain, count, repeat
 
 from fastapi import Request
@@ -32,15 +33,15 @@ class Service:
         self.guard, self.recorder = Guard(self.settings), Recorder(self.settings)
         size = self.settings.triton_request_bytes
         self._verdicts = Lanes(self._judge, source, self.settings, size)
-        self._rewrites = Lanes(self._rewrite, source, self.settings, size // 8)
+        self._rewrites = {  # by how many alternatives they get, since any at all cost the generator more
+            most: Lanes(partial(pipeline.rewrites, alternatives=most), source, self.settings, size // 8)
+            for most in (0, MOST_ALTERNATIVES)
+        }
         # Each process is a partition of its own, so that a post's versions from two replicas are ordered by time.
         self._partition, self._offsets = secrets.randbits(31), count(secrets.randbits(52))
 
     async def _judge(self, read: list[tuple[Record, ParsedPost]], models: Models) -> list[ProcessedRecord]:
         return await self.pipeline.judge(read, models)
-
-    async def _rewrite(self, posts: list[Flagged], models: Models) -> list[Rewrite | None]:
-        return await self.pipeline.rewrites(posts, models, alternatives=MOST_ALTERNATIVES)
 
     async def scorer(self) -> Scorer:
         return self.pipeline.detector(await self.source.pick()).scorer
@@ -79,14 +80,14 @@ class Service:
         await self.recorder.record(results[: len(recorded)], {})
         return [result.verdict for result in results if result.verdict]
 
-    async def rewrites(self, posts: Sequence[Flagged]) -> Sequence[Rewrite | None]:
+    async def rewrites(self, posts: Sequence[Flagged], alternatives: bool) -> Sequence[Rewrite | None]:
         """Return a rewrite for each post. If they do not come in time, for whatever cause, each says `timeout`."""
         if not posts:
             return []
         texts = (text for post in posts for text in (post["text"], *post.get("others", {}).values()))
         try:
             async with asyncio.timeout(self.settings.api_rewrite_timeout):
-                return await self._rewrites.submit(posts, "\n".join(texts))
+                return await self._rewrites[MOST_ALTERNATIVES if alternatives else 0].submit(posts, "\n".join(texts))
         except (TimeoutError, TryAgain, Overloaded):
             return [self.pipeline.unread(post, "timeout", post["model"]) for post in posts]
 

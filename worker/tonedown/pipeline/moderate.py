@@ -256,8 +256,9 @@ class Pipeline:
         for post in posts:
             if post and judged_at(post) >= oldest:
                 texts[rules.of_channel(post.get("channel"))] += [post["text"], *post.get("others", {}).values()]
-        rewriter = self.rewriter(models)
-        outcomes = {applied: await self._outcomes(self.rewriter(models, applied), texts[applied]) for applied in texts}
+        settings = self.settings.model_copy(update={"rewrite_alternatives": limit})
+        rewriter = self.rewriter(models, rules, settings)
+        outcomes = {own: await self._outcomes(self.rewriter(models, own, settings), texts[own]) for own in texts}
 
         def answer(post: Flagged) -> Rewrite:
             if judged_at(post) < oldest:

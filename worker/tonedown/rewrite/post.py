@@ -25,7 +25,7 @@ class Passage:
     whole: bool  # it holds all of the writer's own sentences
     plain: str  # the text with its disguised rude words spelt out
     generation: Generation | None = None  # None for a language that the generator does not read
-    rewritten: bool = False  # the generator has been asked for its rewrites too
+    wanted: int = 0  # how many rewrites the generator has been asked for
 
 
 @dataclass
@@ -49,6 +49,7 @@ class FlaggedPost:
         self.sentences = sentences_of(self.page)
         self.passages: list[Passage] = []
         self.candidates: list[Candidate] = []  # those that the policy allows, most confident first
+        self.shortfall = 0.0  # how far under the least confidence the best of them was, if all were too low
         self.strategy_failed = False  # a strategy could not be asked, so a refusal must not be cached
         self.lost_at: Step | None = None
         self.refused_for: RefusedFor | None = None

@@ -13,11 +13,12 @@ from tonedown.contract.models import Models
 from tonedown.detect.detector import Detector
 from tonedown.rewrite import candidates, refusal, sentences, spans, strategies
 from tonedown.rewrite.calibration import Calibration
-from tonedown.rewrite.post import FlaggedPost, Step, find_passages
+from tonedown.rewrite.post import MAX_CANDIDATES, FlaggedPost, Step, find_passages
 from tonedown.rewrite.results import refuse_unread, refused, suggested
 from tonedown.rewrite.strategies import generate
 from tonedown.rewrite.strategy import Strategy
 
+_NEAR_MISS = 0.1  # in confidence
 _REASONS: dict[Step, Refusal] = {
     "harm": "message_is_the_harm",
     "not its wording": "still_flagged",
@@ -35,7 +36,9 @@ class Rewriter:
         self.detector, self.calibration, self._models, self._settings = detector, calibration, models, settings
         self.strategies = strategies.chosen(settings)
         # One pass of the generator gives its refusals and its rewrites, so both are asked for if it comes first.
-        self._generated_first = generate.STRATEGY if next(iter(self.strategies.values())) is generate.STRATEGY else None
+        self._wanted_first = 0
+        if next(iter(self.strategies.values())) is generate.STRATEGY:
+            self._wanted_first = MAX_CANDIDATES if settings.rewrite_alternatives else 1
         if error := strategies.lacking(settings.strategies, models.versions):
             raise TryAgain("triton", error)
         override = settings.rewrite_min_confidence
@@ -46,7 +49,7 @@ class Rewriter:
         options = [(name, strategy.options) for name, strategy in self.strategies.items()]
         limits = settings.rewrite_max_chars, settings.rewrite_min_confidence, calibration.model_dump()
         judges = detector.scorer.version, detector.reader and detector.reader.version
-        self.version = digest(sources, judges, versions, options, limits)
+        self.version = digest(sources, judges, versions, options, limits, self._wanted_first)
 
     async def rewrite(self, texts: Sequence[str]) -> list[TextRewrite]:
         """Return a suggestion or a refusal for each text."""
@@ -68,20 +71,34 @@ class Rewriter:
         waiting = await self._refuse(posts, deadline)
         for name, strategy in self.strategies.items():
             asked = [post for post in waiting if post.english or strategy.any_language]
+            if strategy is generate.STRATEGY and self._wanted_first:
+                asked = await self._check_first_rewrites(name, asked)
             for post in asked:
                 post.lost_at = "timeout"  # until its group is tried
-            # The generator's rewrites that came with its refusals are paid for, so they are checked past the deadline.
-            groups = [asked] if strategy is self._generated_first else self._groups(asked, deadline)
-            for group in groups:
+            for group in self._groups(asked, deadline):
                 await self._run_strategy(name, strategy, group)
             waiting = [post for post in waiting if post.lost_at]
         return posts
+
+    async def _check_first_rewrites(self, name: str, posts: Sequence[FlaggedPost]) -> list[FlaggedPost]:
+        """Check the rewrites that came with the refusals, and return the posts that need further ones.
+
+        They are paid for, so they are checked past the deadline. A post that is far from confident enough gets no
+        more, because the generator's later rewrites are less likely, and so seldom much more confident.
+        """
+        await self._run_strategy(name, generate.STRATEGY, posts)
+        if self._wanted_first == MAX_CANDIDATES:
+            return []
+        rejected = [post for post in posts if post.lost_at and post.shortfall <= _NEAR_MISS]
+        for passage in (passage for post in rejected for passage in post.passages):
+            passage.wanted = 0
+        return rejected
 
     def _groups(self, posts: Sequence[FlaggedPost], deadline: float) -> Iterator[list[FlaggedPost]]:
         """Yield as many posts at a time as the generator answers well within Triton's timeout, until the deadline."""
         remaining = list(posts)
         while remaining and time.monotonic() <= deadline:
-            group, budget = [], self._settings.triton_request_bytes // 8
+            group, budget = [], self._settings.triton_request_bytes // 4
             while remaining and budget > 0:
                 group.append(remaining.pop(0))
                 budget -= sum(len(passage.text) for passage in group[-1].passages)
@@ -102,10 +119,10 @@ class Rewriter:
                 post.refused_for = refusal.triggered_harm(post)
                 post.lost_at = "harm" if post.refused_for else "not its wording"
         await find_passages(open_posts := [post for post in posts if post.lost_at == "timeout"], self.detector)
-        rewrites, waiting = self._generated_first is not None, []
+        waiting = []
         for group in self._groups(open_posts, deadline):
             passages = [passage for post in group if post.english for passage in post.passages]
-            await generate.ask(passages, self._models, rewrites)
+            await generate.ask(passages, self._models, self._wanted_first)
             for post in group:
                 if harm := refusal.harm_of(post, self.calibration):
                     post.lost_at, post.refused_for = "harm", harm
@@ -125,6 +142,7 @@ class Rewriter:
         for post in posts:
             post.strategy_failed |= any(texts is None for _, texts in proposals[post])
             confident = [candidate for candidate in post.candidates if candidate.confidence >= self._min_confidence]
+            post.shortfall = max(self._min_confidence - post.candidates[0].confidence, 0) if post.candidates else 0
             steps: dict[Step, object] = {
                 "no proposal": answered[post],
                 "exact checks": valid[post],

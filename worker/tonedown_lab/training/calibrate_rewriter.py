@@ -14,6 +14,7 @@ from sklearn.metrics import roc_auc_score
 
 from tonedown.app.show import Tables
 from tonedown.contract.errors import Fatal
+from tonedown.contract.messages import MOST_ALTERNATIVES
 from tonedown.rewrite import candidates, diff, refusal
 from tonedown.rewrite.calibration import Calibration, Logistic
 from tonedown.rewrite.post import Candidate, FlaggedPost
@@ -50,6 +51,7 @@ def fit_logistic(rows: Sequence[_Row], names: Sequence[str] = (), balanced: bool
 
 def _run(offline: Offline, texts: Sequence[str], strategy: str, calibration: Calibration) -> list[FlaggedPost]:
     changes = {"strategies": strategy, "rewrite_min_confidence": 0.0, "rewrite_timeout": 1e9}
+    changes["rewrite_alternatives"] = MOST_ALTERNATIVES  # so that every candidate is written
     settings = offline.pipeline.settings.model_copy(update=changes)
     return fitness.run(Rewriter(offline.rewriter.detector, offline.models, settings, calibration), texts)
 

@@ -15,9 +15,11 @@ from tonedown.contract.errors import Fatal
 
 _CLUSTER_ID = "dG9uZWRvd24tbG9jYWwtMQ"
 _JAVA_OPTIONS = ["-Xmx768m", "-XX:+UseSerialGC", "-XX:-UsePerfData", "-Djava.net.preferIPv4Stack=true"]
-# Several models share the cores, so a thread with nothing to do must sleep; and freed memory is kept for reuse.
+# Several models share the cores, so a thread with nothing to do must sleep. It first spins for some tens of
+# microseconds, which spans the gap between two of the generator's small operations. Freed memory is kept for reuse.
 TRITON_ENVIRONMENT = {
     "OMP_WAIT_POLICY": "PASSIVE",
+    "GOMP_SPINCOUNT": "2000",
     "MALLOC_MMAP_THRESHOLD_": "33554432",
     "MALLOC_TRIM_THRESHOLD_": "134217728",
 }

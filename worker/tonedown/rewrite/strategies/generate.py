@@ -19,21 +19,21 @@ def _with_removal(generation: Generation) -> dict[str, float]:
     }
 
 
-async def ask(passages: Sequence[Passage], models: Models, rewrites: bool) -> None:
-    """Give each passage the generator's refusals and, with `rewrites`, its rewrites.
+async def ask(passages: Sequence[Passage], models: Models, wanted: int) -> None:
+    """Give each passage the generator's refusals, and up to `wanted` rewrites.
 
     The generator reads a passage on one line, since it takes a line break for the end of the post.
     """
-    requests = [generator_request(" ".join(part.plain.split()), MAX_CANDIDATES if rewrites else 0) for part in passages]
+    requests = [generator_request(" ".join(part.plain.split()), wanted) for part in passages]
     for passage, generation in zip(passages, await models.run(GENERATOR, requests), strict=True):
-        passage.generation, passage.rewritten = generation, rewrites
-        if generation and rewrites:
+        passage.generation, passage.wanted = generation, wanted
+        if generation and wanted:
             written = generation["rewrites"] if passage.whole else _with_removal(generation)
             generation["rewrites"] = {with_spacing_of(passage.plain, text): score for text, score in written.items()}
 
 
 async def propose(passages: Sequence[Passage], models: Models) -> list[list[str]]:
-    await ask([passage for passage in passages if not passage.rewritten], models, rewrites=True)
+    await ask([passage for passage in passages if not passage.wanted], models, MAX_CANDIDATES)
     return [list(passage.generation["rewrites"]) if passage.generation else [] for passage in passages]
 
 

@@ -11,7 +11,7 @@ from tonedown.serving.engines.engine import Engine
 from tonedown.serving.engines.prompt import Prompt
 from tonedown.serving.engines.search import Search
 
-_POSTS_AT_ONCE = {"cpu": 12, "cuda": 64}  # each holds about 20 MB of keys and values
+_POSTS_AT_ONCE = {"cpu": 32, "cuda": 64}  # each holds about 20 MB of keys and values
 # For quantising. It is run as a question and as its own answer, since copying has outliers of its own.
 _SAMPLE = "Thanks @ops, but this DAMN printer jammed again at 9!! Only an idiot would buy one... lol 🙄"
 
