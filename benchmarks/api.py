@@ -14,13 +14,12 @@ import aiohttp
 import psutil
 import traffic
 
-from tonedown.app import show
 from tonedown.app.bench.load import offer
 from tonedown.app.local import stack
 from tonedown.app.local.child import HOST, free_port
 from tonedown.config.settings import Settings
 
-_SECONDS = 20
+_SECONDS = 10
 
 
 async def _measure(settings: Settings, posts: Iterator[str], rate: float, server: psutil.Process) -> dict[str, object]:
@@ -45,10 +44,10 @@ async def _measure(settings: Settings, posts: Iterator[str], rate: float, server
             status == 200 for found in await asyncio.gather(*(client() for _ in range(32))) for status, _ in found
         )
         rows["32 clients, share of the stream's rate"] = answered / (time.monotonic() - started) / rate
-        rows["stream's rate while the API idles"] = (
-            20 * rate / (await offer(settings, list(islice(posts, int(20 * rate))))).seconds
+        rows["the stream's rate while it runs in time slices"] = round(
+            _SECONDS * rate / (await offer(settings, list(islice(posts, int(_SECONDS * rate))))).seconds
         )
-        backlog = asyncio.create_task(offer(settings, list(islice(posts, int(1.2 * _SECONDS * rate)))))
+        backlog = asyncio.create_task(offer(settings, list(islice(posts, int(1.4 * _SECONDS * rate)))))
         await asyncio.sleep(2)
         rows["beside a backlog, p99 ms"] = quantiles([ms for _, ms in await client(0.1)], n=100, method="inclusive")[-1]
         await backlog
@@ -64,20 +63,15 @@ async def _measure(settings: Settings, posts: Iterator[str], rate: float, server
         return rows | {"after the flood: status and ms": str(await ask())}
 
 
-def main() -> None:
-    posts = traffic.mixed(traffic.data_folder(__doc__))
+def measure(data: Path) -> dict[str, object]:
     with (
         stack.temporary(Settings(api_port=free_port()), roles=("classify",)) as (settings, _),
         tempfile.TemporaryDirectory() as folder,
+        contextlib.ExitStack() as cleanup,
     ):
-        rate = [300 / asyncio.run(offer(settings, list(islice(posts, 300)))).seconds for _ in range(2)][-1]
-        server = stack.serve(settings.api_port, Path(folder), stack.variables(settings))
-        with contextlib.ExitStack() as cleanup:
-            cleanup.callback(server.stop)
-            server.wait_ready()
-            rows = asyncio.run(_measure(settings, posts, rate, psutil.Process(server.process.pid)))
-    show.table("HTTP", [{"measure": name, "figure": value} for name, value in {"stream's rate": rate, **rows}.items()])
-
-
-if __name__ == "__main__":
-    main()
+        cleanup.callback((server := stack.serve(settings.api_port, Path(folder), stack.variables(settings))).stop)
+        server.wait_ready()
+        posts = traffic.mixed(data)
+        rate = traffic.full_load(settings, posts)
+        figures = asyncio.run(_measure(settings, posts, rate, psutil.Process(server.process.pid)))
+    return {"the stream's rate": round(rate), **figures}

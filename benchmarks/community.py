@@ -1,4 +1,4 @@
-"""What rules in plain words and behaviour cost in verdicts a second, and how Redis grows over a million posts."""
+"""What rules in plain words and behaviour cost in verdicts a second, and how Redis grows over half a million posts."""
 
 import asyncio
 import random
@@ -13,7 +13,6 @@ import tomli_w
 import traffic
 
 from tonedown.adapters.redis.cache import RedisCache
-from tonedown.app import show
 from tonedown.app.bench.load import offer
 from tonedown.app.local import stack
 from tonedown.behaviour.check import check
@@ -28,7 +27,7 @@ from tonedown_lab.evaluation.plain_rules import GIVEN
 
 _ROUNDS, _POSTS = 3, 1_200
 _BEHAVIOUR = {"behaviour": {"copies": {}, "strikes": {"days": 0.02}, "targeting": {"seconds": 600}}}
-_HISTORY, _A_SECOND, _BATCH, _AUTHORS = 1_000_000, 50, 250, 50_000
+_HISTORY, _A_SECOND, _BATCH, _AUTHORS = 500_000, 50, 250, 50_000
 
 
 def _policies() -> dict[str, dict[str, object]]:
@@ -43,7 +42,7 @@ def _policies() -> dict[str, dict[str, object]]:
     }
 
 
-def _rates(settings: Settings, policy: Path, data: Path) -> list[dict[str, object]]:
+def _rates(settings: Settings, policy: Path, data: Path) -> dict[str, object]:
     """Take the policies in turns, on one running worker."""
     posts, rates = traffic.mixed(data), {name: list[float]() for name in _policies()}
     for _ in range(_ROUNDS):
@@ -52,19 +51,16 @@ def _rates(settings: Settings, policy: Path, data: Path) -> list[dict[str, objec
             time.sleep(3)
             asyncio.run(offer(settings, list(islice(posts, 50))))  # which reads the rules' examples
             rates[name].append(_POSTS / asyncio.run(offer(settings, list(islice(posts, _POSTS)))).seconds)
-    return [
-        {"policy": name, "posts a second": round(median(own)), "of neither's": median(own) / median(rates["neither"])}
-        for name, own in rates.items()
-    ]
+    return {f"{name}: posts a second": round(median(own)) for name, own in rates.items()}
 
 
-async def _growth(settings: Settings, data: Path) -> list[dict[str, object]]:
+async def _growth(settings: Settings, data: Path) -> dict[str, object]:
     """Count the behaviours alone, with no models, over a history that is many windows long."""
     (client := redis.Redis.from_url(settings.redis_url.get_secret_value(), protocol=2)).flushall()
     rules, cache, rng = Rules(Policy.model_validate(_BEHAVIOUR), ENGLISH), RedisCache(settings), random.Random(0)
     words = " ".join(islice(traffic.mixed(data), 10_000)).split()
     allowed, flagged = decide({}, rules), decide({"block": 1}, rules)
-    rows, seconds = list[dict[str, object]](), 0.0
+    megabytes, seconds = list[int](), 0.0
     for start in range(0, _HISTORY, _BATCH):
         batch = {}
         for number in range(start, start + _BATCH):
@@ -76,24 +72,18 @@ async def _growth(settings: Settings, data: Path) -> list[dict[str, object]]:
         if not (await check(batch, rules.widest_behaviour, cache.events))[1]:
             raise SystemExit("Redis failed")
         seconds += time.perf_counter() - started
-        if (done := start + _BATCH) % (_HISTORY // 5) == 0:
-            megabytes = round(client.info("memory")["used_memory"] / 1e6)
-            evicted = client.info("stats")["evicted_keys"]
-            rows.append(
-                {"posts": done, "Redis MB": megabytes, "evicted": evicted, "µs a post": round(1e6 * seconds / done)}
-            )
+        if (start + _BATCH) % (_HISTORY // 5) == 0:
+            megabytes.append(round(client.info("memory")["used_memory"] / 1e6))
     await cache.close()
-    return rows
+    return {
+        "counting behaviour alone, µs a post": round(1e6 * seconds / _HISTORY),
+        f"Redis MB after each fifth of {_HISTORY:,} posts": str(megabytes),
+        "keys evicted": client.info("stats")["evicted_keys"],
+    }
 
 
-def main() -> None:
-    data = traffic.data_folder(__doc__)
+def measure(data: Path) -> dict[str, object]:
     with tempfile.TemporaryDirectory() as scratch:
         (policy := Path(scratch, "policy.toml")).write_text("# The defaults.")
         with stack.temporary(Settings(policy=policy, author_field="id"), roles=("classify",)) as (settings, _):
-            show.table("Kafka to Kafka", _rates(settings, policy, data))
-            show.table(f"behaviour at {_A_SECOND} posts a second of event time", asyncio.run(_growth(settings, data)))
-
-
-if __name__ == "__main__":
-    main()
+            return _rates(settings, policy, data) | asyncio.run(_growth(settings, data))

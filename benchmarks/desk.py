@@ -1,13 +1,9 @@
-"""The desk on a million held posts: how fast it takes them in from Kafka, its memory, and the page's answers.
-
-`python benchmarks/desk.py [POSTS [DATABASE_URL]]`. Without a URL it uses SQLite.
-"""
+"""The desk on held posts, in SQLite: how fast it takes them in from Kafka, its memory, and the page's answers."""
 
 import asyncio
 import json
 import random
 import statistics
-import sys
 import tempfile
 import time
 import urllib.request
@@ -17,15 +13,14 @@ from pathlib import Path
 import orjson
 import psutil
 from confluent_kafka import Producer
-from pydantic import SecretStr
 
 from tonedown.adapters.kafka import groups, topics
-from tonedown.app import show
 from tonedown.app.bench.posts import generated
 from tonedown.app.local import servers, stack
 from tonedown.app.local.child import HOST, Child, free_port
 from tonedown.config.settings import Settings
 
+_SIZES = (20_000, 1_000_000)
 _KINDS = {("flag", "insult"): 55, ("flag", "threat"): 4, ("review", "scam"): 40, ("review", "self_harm"): 1}
 
 
@@ -50,24 +45,16 @@ def _write(settings: Settings, count: int) -> None:
     producer.flush()
 
 
-def _intake(settings: Settings, desk: Child, count: int) -> list[dict[str, object]]:
-    """Return the rate and the memory over each fifth of the posts."""
-    rows, before, started = [], 0, time.monotonic()
-    while before < count:
-        time.sleep(2)
-        done = asyncio.run(groups.of_group(settings, settings.desk_group, settings.moderated_topic)).done
-        if done - before >= count / 5 or done == count:
-            rate, memory = (
-                (done - before) / (time.monotonic() - started),
-                psutil.Process(desk.process.pid).memory_info(),
-            )
-            rows.append({"up to": done, "verdicts a second": round(rate), "MB": memory.rss >> 20})
-            before, started = done, time.monotonic()
-    return rows
+def _intake(settings: Settings, desk: Child, count: int) -> dict[str, object]:
+    started, process, memory = time.monotonic(), psutil.Process(desk.process.pid), 0
+    while asyncio.run(groups.of_group(settings, settings.desk_group, settings.moderated_topic)).done < count:
+        memory = max(memory, process.memory_info().rss >> 20)
+        time.sleep(1)
+    return {"verdicts a second": round(count / (time.monotonic() - started)), "peak MB": memory}
 
 
-def _answers(settings: Settings, count: int) -> list[dict[str, object]]:
-    rng, opener, rows = random.Random(1), urllib.request.build_opener(urllib.request.ProxyHandler({})), []
+def _answers(settings: Settings, count: int) -> dict[str, object]:
+    rng, opener, figures = random.Random(1), urllib.request.build_opener(urllib.request.ProxyHandler({})), {}
     routes = {
         "the queue": lambda: "queue",
         "a channel's queue": lambda: f"queue?channel=channel{rng.randrange(20)}",
@@ -81,13 +68,12 @@ def _answers(settings: Settings, count: int) -> list[dict[str, object]]:
             started = time.monotonic()
             opener.open(f"http://{HOST}:{settings.desk_port}/api/{route()}").read()
             times.append(1000 * (time.monotonic() - started))
-        rows.append({"request": name, "median ms": round(statistics.median(times)), "slowest ms": round(max(times))})
-    return rows
+        figures[f"{name}, median and slowest ms"] = f"{statistics.median(times):.0f}, {max(times):.0f}"
+    return figures
 
 
-def main(count: int = 1_000_000, url: str | None = None) -> None:
-    database = SecretStr(url) if url else None
-    settings = Settings(brokers=f"{HOST}:{(port := free_port())}", desk_port=free_port(), desk_db=database)
+def _with_posts(count: int) -> dict[str, object]:
+    settings = Settings(brokers=f"{HOST}:{(port := free_port())}", desk_port=free_port())
     with tempfile.TemporaryDirectory() as folder:
         children = [servers.kafka(port, Path(folder), settings.cache_dir)]
         try:
@@ -96,12 +82,11 @@ def main(count: int = 1_000_000, url: str | None = None) -> None:
             _write(settings, count)
             children.append(desk := stack.desk(settings, Path(folder), stack.variables(settings)))
             desk.wait_ready()
-            show.table("Intake", _intake(settings, desk, count))
-            show.table("Answers", _answers(settings, count))
+            return _intake(settings, desk, count) | _answers(settings, count)
         finally:
             for child in reversed(children):
                 child.stop(0)
 
 
-if __name__ == "__main__":
-    main(*map(int, sys.argv[1:2]), *sys.argv[2:3])
+def measure() -> dict[str, object]:
+    return {f"{count:,} posts: {name}": figure for count in _SIZES for name, figure in _with_posts(count).items()}

@@ -1,4 +1,4 @@
-"""`report` and `explain` on a million verdicts, against a count made while they are written."""
+"""`report` and `explain` on few and on many verdicts, against a count made while they are written."""
 
 import asyncio
 import json
@@ -16,16 +16,15 @@ import orjson
 from confluent_kafka import Producer
 
 from tonedown.adapters.kafka import topics
-from tonedown.app import show
 from tonedown.app.local import servers
 from tonedown.app.local.child import HOST, free_port
 from tonedown.config.settings import Settings
 from tonedown.contract.categories import CATEGORIES
 
-_VERDICTS = 1_000_000
+_SIZES = (10_000, 1_000_000)
 
 
-def _write(settings: Settings) -> Counter[str]:
+def _write(settings: Settings, count: int) -> Counter[str]:
     """One in a hundred is written twice."""
     verdict = json.loads((Path(__file__).parents[1] / "examples/messages/verdict.json").read_bytes())
     verdict |= {
@@ -33,7 +32,7 @@ def _write(settings: Settings) -> Counter[str]:
         "categories": dict.fromkeys(CATEGORIES, 0.123456),
     }
     producer, counts = Producer({"bootstrap.servers": settings.brokers, "partitioner": "murmur2"}), Counter[str]()
-    for number, decision in enumerate(random.Random(0).choices(["allow", "review", "flag"], [90, 3, 7], k=_VERDICTS)):
+    for number, decision in enumerate(random.Random(0).choices(["allow", "review", "flag"], [90, 3, 7], k=count)):
         counts[decision] += 1
         verdict["source"]["offset"] = number
         value = orjson.dumps(verdict | {"id": f"p{number}", "verdict_id": f"{number:032x}", "decision": decision})
@@ -45,33 +44,35 @@ def _write(settings: Settings) -> Counter[str]:
     return counts
 
 
-def _run(settings: Settings, command: str) -> tuple[dict[str, object], dict[str, list[dict[str, object]]]]:
+def _run(settings: Settings, command: str, folder: str) -> tuple[str, dict[str, list[dict[str, object]]]]:
     started, arguments = time.monotonic(), [sys.executable, "-m", "tonedown", *command.split(), "--json"]
     with subprocess.Popen(
-        arguments, env=os.environ | {"TONEDOWN_BROKERS": settings.brokers}, stdout=subprocess.PIPE
+        arguments, env=os.environ | {"TONEDOWN_BROKERS": settings.brokers}, stdout=subprocess.PIPE, cwd=folder
     ) as child:
         tables, usage = json.load(child.stdout), os.wait4(child.pid, 0)[2]
-    return {"command": command, "seconds": time.monotonic() - started, "peak MB": usage.ru_maxrss // 1024}, tables
+    return f"{time.monotonic() - started:.1f}, {usage.ru_maxrss // 1024}", tables
 
 
-def main() -> None:
-    settings = Settings(brokers=f"{HOST}:{(port := free_port())}")
+def _with_verdicts(count: int) -> dict[str, object]:
+    settings, post = Settings(brokers=f"{HOST}:{(port := free_port())}"), f"p{count // 2}"
+    commands = {
+        "report": "report --since 7d",
+        "explain": f"explain {post}",
+        "explain --key": f"explain {post} --key {post}",
+    }
     with tempfile.TemporaryDirectory() as folder:
         kafka = servers.kafka(port, Path(folder), settings.cache_dir)
         try:
             kafka.wait_ready()
             asyncio.run(topics.create(settings))
-            counts = _write(settings)
-            runs = [
-                _run(settings, command)
-                for command in ("report --since 7d", "explain p500000", "explain p500000 --key p500000")
-            ]
+            counts = _write(settings, count)
+            runs = {name: _run(settings, command, folder) for name, command in commands.items()}
         finally:
             kafka.stop(0)
-    show.table(f"{_VERDICTS} verdicts", [row for row, _ in runs])
-    if runs[0][1]["summary"] != [{"posts": _VERDICTS, **counts}]:
+    if runs["report"][1]["summary"] != [{"posts": count, **counts}]:
         sys.exit("the report's counts are wrong")
+    return {f"{count:,} verdicts: {name}, seconds and peak MB": cost for name, (cost, _) in runs.items()}
 
 
-if __name__ == "__main__":
-    main()
+def measure() -> dict[str, object]:
+    return {name: figure for count in _SIZES for name, figure in _with_verdicts(count).items()}

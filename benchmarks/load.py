@@ -1,6 +1,5 @@
 """Latency against load, drawn into docs/latency.png."""
 
-import asyncio
 from itertools import islice
 from pathlib import Path
 from statistics import median
@@ -9,13 +8,12 @@ import traffic
 from matplotlib.figure import Figure
 
 from tonedown.app import show
-from tonedown.app.bench.load import offer
 from tonedown.app.bench.report import latency
 from tonedown.app.local import stack
 from tonedown.config.settings import Settings
 
 _SHARES = (0.1, 0.3, 0.5, 0.7, 0.9)
-_SECONDS, _POSTS = 6, 1_000
+_SECONDS = 4
 
 
 def _draw(rows: list[dict[str, float]]) -> None:
@@ -32,10 +30,7 @@ def main() -> None:
     data = traffic.data_folder(__doc__)
     source = traffic.mixed(data)
     with stack.temporary(Settings(), roles=("classify",)) as (settings, _):
-        full = median(
-            [_POSTS / asyncio.run(offer(settings, list(islice(source, _POSTS)))).seconds for _ in range(4)][1:]
-        )
-        rows = []
+        full, rows = traffic.full_load(settings, source), []
         for rate in (share * full for share in _SHARES):
             runs = [latency(settings, list(islice(source, round(rate * _SECONDS))), rate) for _ in range(3)]
             rows.append({name: median(run[name] for run in runs) for name in runs[0]})

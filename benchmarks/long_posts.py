@@ -1,21 +1,21 @@
-"""What five of the longest posts a minute do to the latency of short ones, at a third of full load."""
+"""The longest post alone, and what five a minute do to the latency of short ones, at a third of full load."""
 
 import asyncio
 from itertools import islice
-from statistics import quantiles
+from pathlib import Path
+from statistics import median, quantiles
 
 import orjson
 import traffic
 
 from tonedown.adapters.kafka.groups import progress
 from tonedown.adapters.kafka.publish import Publisher
-from tonedown.app import show
 from tonedown.app.bench.load import offer
 from tonedown.app.local import stack
 from tonedown.config.settings import Settings
 from tonedown.contract.records import Outgoing
 
-_ROUNDS, _SECONDS, _LONG_POSTS = 3, 60, 5
+_ROUNDS, _SECONDS, _LONG_POSTS = 3, 12, 1
 
 
 async def _send_long(settings: Settings, texts: list[str]) -> None:
@@ -33,19 +33,20 @@ async def _p99(settings: Settings, short: list[str], long: list[str]) -> float:
     return 1000 * quantiles(run.latencies, n=100, method="inclusive")[-1]
 
 
-def main() -> None:
-    posts = traffic.mixed(traffic.data_folder(__doc__))
+def measure(data: Path) -> dict[str, object]:
+    posts, alone, among = traffic.mixed(data), list[float](), list[float]()
     with stack.temporary(Settings(), roles=("classify",)) as (settings, _):
-        rate = [200 / asyncio.run(offer(settings, list(islice(posts, 200)))).seconds for _ in range(2)][-1] / 3
-        rows = []
+        rate = traffic.full_load(settings, posts) / 3
+
+        def longest() -> str:
+            return " ".join(islice(posts, 800))[: settings.max_text_chars]
+
+        seconds = median(asyncio.run(offer(settings, [longest()])).seconds for _ in range(3))
         for _ in range(_ROUNDS):
-            longest = [" ".join(islice(posts, 800))[: settings.max_text_chars] for _ in range(_LONG_POSTS)]
-            alone, among = (
-                asyncio.run(_p99(settings, list(islice(posts, int(rate * _SECONDS))), long)) for long in ([], longest)
-            )
-            rows.append({"alone": alone, "among long ones": among, "ratio": among / alone})
-    show.table(f"p99 ms of short posts, at {rate:.0f} a second", rows)
-
-
-if __name__ == "__main__":
-    main()
+            for p99s, long in ((alone, []), (among, [longest() for _ in range(_LONG_POSTS)])):
+                p99s.append(asyncio.run(_p99(settings, list(islice(posts, int(rate * _SECONDS))), long)))
+    return {
+        f"one of {settings.max_text_chars:,} characters alone, seconds": seconds,
+        f"short posts at {rate:.0f} a second, p99 ms": round(median(alone)),
+        "the same among long ones": round(median(among)),
+    }

@@ -11,13 +11,12 @@ import aiohttp
 import traffic
 
 from tonedown.adapters.kafka.follow import follow
-from tonedown.app import show
 from tonedown.app.bench.load import offer
 from tonedown.app.local import stack
 from tonedown.app.local.child import HOST, free_port
 from tonedown.config.settings import Settings
 
-_BACKLOG, _WARM_UP, _ALONE, _SHORT = 400, 64, 60, 100
+_BACKLOG, _WARM_UP, _ALONE, _SHORT = 700, 64, 60, 100
 
 
 async def _rate(settings: Settings) -> float:
@@ -39,8 +38,8 @@ async def _alone(settings: Settings, texts: list[str]) -> list[float]:
     return found
 
 
-def main() -> None:
-    posts = traffic.abusive(traffic.data_folder(__doc__))
+def measure(data: Path) -> dict[str, object]:
+    posts = traffic.abusive(data)
     short = [text for text in posts[_BACKLOG:] if len(text) <= _SHORT][:_ALONE]
     with (
         stack.temporary(Settings(api_port=free_port()), roles=("classify",)) as (settings, _),
@@ -53,9 +52,5 @@ def main() -> None:
         cleanup.callback((server := stack.serve(settings.api_port, Path(folder), stack.variables(settings))).stop)
         server.wait_ready()
         seconds = asyncio.run(_alone(settings, short))
-    alone = {"alone, median s": median(seconds), "alone, p90 s": quantiles(seconds, n=10)[-1]}
-    show.table("Rewrites", [{"flagged posts a second": rate, **alone}])
-
-
-if __name__ == "__main__":
-    main()
+    alone = {"one alone, median s": median(seconds), "one alone, p90 s": quantiles(seconds, n=10)[-1]}
+    return alone | {"flagged posts a second": rate}

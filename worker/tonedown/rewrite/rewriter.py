@@ -98,7 +98,7 @@ class Rewriter:
         """Yield as many posts at a time as the generator answers well within Triton's timeout, until the deadline."""
         remaining = list(posts)
         while remaining and time.monotonic() <= deadline:
-            group, budget = [], self._settings.triton_request_bytes // 4
+            group, budget = [], self._settings.triton_request_bytes // 6
             while remaining and budget > 0:
                 group.append(remaining.pop(0))
                 budget -= sum(len(passage.text) for passage in group[-1].passages)

@@ -9,7 +9,7 @@ from tonedown.contract import metrics
 from tonedown.contract.models import Priority
 
 _MOST_ROWS = 1024  # an eighth of the models' max_batch_size, so that an urgent request fits a batch beside others
-_IN_FLIGHT = 2  # one request runs while one waits, so a deadline does not have to cover a long queue
+_IN_FLIGHT = 3  # one runs while two wait and are merged, so a deadline does not have to cover a long queue
 
 
 class Scheduler:
