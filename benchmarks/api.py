@@ -60,7 +60,7 @@ async def _measure(settings: Settings, posts: Iterator[str], rate: float, server
         rows["flooded: MB at the start, the middle and the end"] = str(
             [memory[0], memory[len(memory) // 2], memory[-1]]
         )
-        return rows | {"after the flood: status and ms": str(await ask())}
+        return rows | {"after the flood: status and ms": "{}, {:.0f}".format(*await ask())}
 
 
 def measure(data: Path) -> dict[str, object]:

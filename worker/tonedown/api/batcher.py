@@ -12,6 +12,7 @@ _Item = TypeVar("_Item")
 _Answer = TypeVar("_Answer")
 CALLS = 2  # one runs while the next is on its way
 _CALL_SECONDS = 2.0  # a longer one holds up those behind it, and at worst runs into its deadline
+_LINGER_SECONDS = 0.005  # the clients that a shared call has answered send their next requests about together
 _MOST_WAITING = 2_048  # items
 
 
@@ -41,6 +42,7 @@ class MicroBatcher(Generic[_Item, _Answer]):
         self._calls, self._size = calls, most_size / 8
         self._queue: deque[_Waiting[_Item, _Answer]] = deque()
         self._running: set[asyncio.Task[None]] = set()
+        self._latest_was_shared, self._lingering = False, False
 
     async def submit(self, items: Sequence[_Item], size: int) -> Sequence[_Answer]:
         """Return an answer for each item. Raises `Overloaded` if the queue is full, or if it waits there too long."""
@@ -55,10 +57,19 @@ class MicroBatcher(Generic[_Item, _Answer]):
                 answers.set_exception(Overloaded())
 
         self._queue.append(_Waiting(items, size, answers, loop.call_later(self._most_wait, expire), time.monotonic()))
-        self._dispatch()
+        self._schedule()
         return await answers
 
+    def _schedule(self) -> None:
+        """Dispatch now or, while requests are coming thick enough to share calls, once others have had time to join."""
+        if not self._latest_was_shared:
+            self._dispatch()
+        elif not self._lingering:
+            self._lingering = True
+            asyncio.get_running_loop().call_later(_LINGER_SECONDS, self._dispatch)
+
     def _dispatch(self) -> None:
+        self._lingering = False
         while self._queue and len(self._running) < self._calls:
             batch, size = list[_Waiting[_Item, _Answer]](), 0
             while self._queue and (not batch or size + self._queue[0].size <= self._size):
@@ -69,6 +80,7 @@ class MicroBatcher(Generic[_Item, _Answer]):
                     batch.append(waiting)
                     size += waiting.size
             if batch:
+                self._latest_was_shared = len(batch) > 1
                 self._launch(batch)
 
     def _launch(self, batch: list[_Waiting[_Item, _Answer]]) -> None:
@@ -85,7 +97,7 @@ class MicroBatcher(Generic[_Item, _Answer]):
 
     def _on_call_done(self, task: asyncio.Task[None]) -> None:
         self._running.discard(task)
-        self._dispatch()
+        self._schedule()
 
     async def _run(self, batch: list[_Waiting[_Item, _Answer]]) -> None:
         started, size = time.monotonic(), sum(waiting.size for waiting in batch)

@@ -24,12 +24,14 @@ def listen(settings: Settings) -> socket.socket:
     """Return the listening socket, or raise `Fatal` with the settings to change."""
     host, port = settings.api_host, settings.api_port
     try:
-        return socket.create_server(
-            (host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET, backlog=2048
-        )
+        family = socket.AF_INET6 if ":" in host else socket.AF_INET
+        listener = socket.create_server((host, port), family=family, backlog=2048)
     except OSError as error:
         advice = "change TONEDOWN_API_HOST or TONEDOWN_API_PORT"
         raise Fatal(f"cannot listen on {host}:{port} ({error.strerror}): {advice}") from None
+    # Connections inherit this. Without it, a body waits 40 ms for the client to acknowledge the headers.
+    listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+    return listener
 
 
 async def _watch_models(service: Service) -> None:
