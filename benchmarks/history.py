@@ -4,7 +4,6 @@ import asyncio
 import json
 import os
 import random
-import subprocess
 import sys
 import tempfile
 import time
@@ -13,6 +12,7 @@ from datetime import UTC, datetime
 from pathlib import Path
 
 import orjson
+import psutil
 from confluent_kafka import Producer
 
 from tonedown.adapters.kafka import topics
@@ -46,11 +46,13 @@ def _write(settings: Settings, count: int) -> Counter[str]:
 
 def _run(settings: Settings, command: str, folder: str) -> tuple[str, dict[str, list[dict[str, object]]]]:
     started, arguments = time.monotonic(), [sys.executable, "-m", "tonedown", *command.split(), "--json"]
-    with subprocess.Popen(
-        arguments, env=os.environ | {"TONEDOWN_BROKERS": settings.brokers}, stdout=subprocess.PIPE, cwd=folder
-    ) as child:
-        tables, usage = json.load(child.stdout), os.wait4(child.pid, 0)[2]
-    return f"{time.monotonic() - started:.1f}, {usage.ru_maxrss // 1024}", tables
+    environment, peak = os.environ | {"TONEDOWN_BROKERS": settings.brokers}, 0
+    with (path := Path(folder, "output.json")).open("wb") as output:
+        child = psutil.Popen(arguments, env=environment, stdout=output, cwd=folder)
+        while child.poll() is None:
+            peak = max(peak, child.memory_info().rss >> 20)
+            time.sleep(0.05)
+    return f"{time.monotonic() - started:.1f}, {peak}", json.loads(path.read_bytes())
 
 
 def _with_verdicts(count: int) -> dict[str, object]:

@@ -1,4 +1,4 @@
-"""Time every interface that users call, on small and large inputs, and print one table. All take about 25 minutes."""
+"""Time every interface that users call, on small and large inputs, and print one table. All take about 15 minutes."""
 
 import argparse
 from collections.abc import Callable, Mapping

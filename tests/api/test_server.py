@@ -9,6 +9,5 @@ from tonedown.config.settings import Settings
 
 def test_connections_send_without_waiting_for_an_acknowledgement():
     port = free_port()
-    with listen(Settings(api_port=port)) as listener, socket.create_connection((HOST, port)):
-        with listener.accept()[0] as accepted:
-            assert accepted.getsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY)
+    with listen(Settings(api_port=port)) as server, socket.create_connection((HOST, port)), server.accept()[0] as own:
+        assert own.getsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY)

@@ -48,6 +48,13 @@ def test_times_are_read_as_people_give_them():
     assert [period.takes(verdict("a", "flag", day)) for day in (1, 2, 3)] == [False, True, False]
 
 
+async def test_ruling_on_a_verdict_holds_for_a_later_record_of_the_same_text(topics):
+    post = {"post": {"id": "a", "text": "two tickets, pay first"}}
+    verdicts = [verdict("a", "review", 1, 10, **post), verdict("a", "review", 2, 20, verdict_id="again", **post)]
+    topics(verdicts, [(15, {"verdict_id": "va", "decision": "allow"})])
+    assert (await report.build(Settings(), Selection()))["review queue"][0]["waiting"] == 0
+
+
 async def test_feedback_counts_for_the_verdict_that_it_is_about(topics):
     verdicts = [verdict("a", "flag"), verdict("b", "flag"), verdict("c", "review", 5), verdict("d", "review", 5)]
     said = [{"id": "a"}, {"id": "c"}, {"id": "b", "verdict_id": "an earlier one"}]

@@ -41,9 +41,8 @@ def filter_value(name: str, value: str | None) -> str | None:
 def _rulings(facts: Facts, settings: Settings) -> Sequence[Matched]:
     if not (facts.rulings and facts.verdicts):
         return []
-    named = {"id": facts.verdicts[0]["id"]}  # so that the index takes all of its versions
-    index = FeedbackIndex([(at, feedback.model_copy(update=named)) for at, feedback in facts.rulings], settings)
-    index.add(facts.verdicts)
+    index = FeedbackIndex(facts.rulings, settings)
+    index.add(stored.oldest_first(facts.verdicts))
     return sorted(index.match().rulings, key=lambda matched: matched.timestamp)
 
 

@@ -49,8 +49,10 @@ class FeedbackIndex:
         return bool(self._names)
 
     def add(self, verdicts: Iterable[Message]) -> None:
+        """Take verdicts, each post's oldest first. Once one of a post's is named, its later ones are kept too."""
         for verdict in verdicts:
             if verdict["id"] in self._names or verdict["verdict_id"] in self._names:
+                self._names.add(verdict["id"])
                 self._by_post[verdict["id"]].append(verdict)
                 self._by_verdict[verdict["verdict_id"]] = verdict
 

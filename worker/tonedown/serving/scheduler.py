@@ -12,7 +12,7 @@ from typing import Generic, TypeVar
 from tonedown.contract.models import Priority
 
 _Answer = TypeVar("_Answer")
-_SLICE_SECONDS = 0.15
+_SLICE_SECONDS = 0.075
 _EXPECTED_SECONDS = 30  # for this long after a request, more of its priority are expected
 _STARVED_SECONDS = 2  # after this long, long posts get a time slice even beside short ones
 

@@ -49,6 +49,8 @@ def _notes(record: Record) -> dict[str, str]:
 
 def is_erased(record: Record, erased: Erasures, reader: PostReader) -> bool:
     """Return whether a record of the input is erased, or the one that a dead letter was made of."""
+    if not erased.cutoffs:
+        return False
     notes, first = _notes(record), source(record)
     with contextlib.suppress(KeyError, ValueError):
         partition, offset, time = (
@@ -57,7 +59,7 @@ def is_erased(record: Record, erased: Erasures, reader: PostReader) -> bool:
             notes.get("timestamp", record.timestamp),
         )
         first = Source(topic=notes["topic"], partition=partition, offset=offset, timestamp=int(time))
-    return bool(erased.cutoffs) and erased.cover_post(first, record.key, *reader.names_of(record))
+    return erased.cover_post(first, record.key, *reader.names_of(record))
 
 
 async def letters(settings: Settings, wanted: Wanted) -> AsyncGenerator[Letter, None]:

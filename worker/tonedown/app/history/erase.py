@@ -2,6 +2,7 @@
 
 import asyncio
 import contextlib
+import time
 from collections import defaultdict
 from collections.abc import Callable, Collection
 
@@ -34,16 +35,20 @@ async def _erasures_for(settings: Settings, ids: Collection[str], authors: Colle
     return [*posts, *(Erasure(author=author) for author in authors)]
 
 
+async def _desk_has_caught_up(settings: Settings) -> bool:
+    """Wait until a running desk has read every erasure. Return False if there is none, or if it takes too long."""
+    deadline = time.monotonic() + _DESK_SECONDS
+    while (desk := await groups.of_group(settings, settings.desk_group, settings.erasures_topic)).workers:
+        if not desk.lag or time.monotonic() > deadline:
+            return not desk.lag
+        await asyncio.sleep(0.25)
+    return False
+
+
 async def _erase_at_the_desk(settings: Settings) -> str:
     """Wait for a running desk to apply the erasures, or else apply them to its database. Return what happened."""
-    if (await groups.of_group(settings, settings.desk_group, settings.erasures_topic)).workers:
-        with contextlib.suppress(TimeoutError):
-            async with asyncio.timeout(_DESK_SECONDS):
-                while (now := await groups.of_group(settings, settings.desk_group, settings.erasures_topic)).lag:
-                    if not now.workers:
-                        raise TimeoutError
-                    await asyncio.sleep(0.25)
-                return "The desk has deleted them from its database."
+    if await _desk_has_caught_up(settings):
+        return "The desk has deleted them from its database."
     if not (settings.desk_db or settings.desk_file.exists()):
         return "No desk answers. If you have one, it deletes them from its database when it next runs."
     from tonedown.desk.database import Database
@@ -51,8 +56,9 @@ async def _erase_at_the_desk(settings: Settings) -> str:
 
     with contextlib.closing(Database(settings)) as database:
         database.migrate()
+        store = Store(database, settings)
         async for batch in stored.records(settings, settings.erasures_topic):
-            Store(database, settings).add_erasures(batch)
+            store.add_erasures(batch)
     return "They are deleted from the desk's database."
 
 
