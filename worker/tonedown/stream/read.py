@@ -139,6 +139,8 @@ class Reader(ConsumerRebalanceListener):  # type: ignore[misc]
                 await self._start_over()
             records, generation = await self._gather()
             self._handed_on |= {record.partition: record.offset + 1 for record in records}
+            for first in (record for record in records if record.offset == 0):  # `watch_topic` may not have seen it yet
+                self._firsts.setdefault(TopicPartition(self._topic, first.partition), (0, first.timestamp))
             for part in _cut(records, self._settings.batch_bytes):
                 metrics.BATCH_SIZE.labels(self._topic).observe(len(part))
                 yield Batch(part, generation)
