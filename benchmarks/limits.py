@@ -3,16 +3,16 @@
 import asyncio
 import contextlib
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from functools import partial
 
 from tonedown.app import show
+from tonedown.app.policy.matcher import NoMembers
 from tonedown.config.policy import Policy
 from tonedown.config.settings import Settings
 from tonedown.contract.errors import BadRecord
 from tonedown.detect.detector import Detector
 from tonedown.detect.rules import Rules
-from tonedown.detect.scores import WindowScores, averaged
 from tonedown.english import ENGLISH
 from tonedown.formats.files import Row
 from tonedown.formats.posts import PostReader
@@ -53,15 +53,6 @@ _REFUSED = {
 }
 
 
-class _NoModels:
-    version, languages, multilingual = "", ("en",), True
-
-    async def score(self, windows: Sequence[str], language: str, rough: bool = False) -> list[WindowScores | None]:
-        return [averaged({"none": {"scores": {"neutral": 1, "offensive": 0, "hate": 0}, "categories": {}}})] * len(
-            windows
-        )
-
-
 def _milliseconds(action: Callable[[], object]) -> float:
     taken = []
     for _ in range(3):
@@ -73,7 +64,7 @@ def _milliseconds(action: Callable[[], object]) -> float:
 
 
 def main() -> None:
-    detector, rows = Detector(_NoModels(), Rules(Policy(block=["cheap pills"]), ENGLISH)), []
+    detector, rows = Detector(NoMembers(), Rules(Policy(block=["cheap pills"]), ENGLISH)), []
     for unit in _UNITS:
         texts = [(unit * size)[:size] for size in (4_000, 40_000)]
         short, long = (_milliseconds(lambda text=text: asyncio.run(detector.judge([text]))) for text in texts)

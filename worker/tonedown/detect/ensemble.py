@@ -12,7 +12,7 @@ from tonedown.text.language import Language
 _Answers = dict[str, MemberAnswer]  # by the member's name
 # The files that can change a score.
 _SCORING = ("prepare.py", "padding.py", "terms.py", "ensemble.py", "scores.py", "detector.py")
-_TRACE = 0.02
+_TRACE = 0.02  # the score of a category other than insult from which the cascade asks the other members
 
 
 def sureness(answer: MemberAnswer) -> float:

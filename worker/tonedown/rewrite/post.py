@@ -25,7 +25,7 @@ class Passage:
     whole: bool  # it holds all of the writer's own sentences
     plain: str  # the text with its disguised rude words spelt out
     generation: Generation | None = None  # None for a language that the generator does not read
-    wanted: int = 0  # how many rewrites the generator has been asked for
+    needs_rewrites: bool = True  # the generator has not been asked for any, or must be asked for more
 
 
 @dataclass
@@ -49,7 +49,7 @@ class FlaggedPost:
         self.sentences = sentences_of(self.page)
         self.passages: list[Passage] = []
         self.candidates: list[Candidate] = []  # those that the policy allows, most confident first
-        self.shortfall = 0.0  # how far under the least confidence the best of them was, if all were too low
+        self.shortfall = 0.0  # by how much the best of them missed the least confidence, if it did
         self.strategy_failed = False  # a strategy could not be asked, so a refusal must not be cached
         self.lost_at: Step | None = None
         self.refused_for: RefusedFor | None = None

@@ -18,7 +18,7 @@ from tonedown.rewrite.results import refuse_unread, refused, suggested
 from tonedown.rewrite.strategies import generate
 from tonedown.rewrite.strategy import Strategy
 
-_NEAR_MISS = 0.1  # in confidence
+_NEAR_MISS = 0.1  # a first rewrite that misses the least confidence by more than this gets no second attempt
 _REASONS: dict[Step, Refusal] = {
     "harm": "message_is_the_harm",
     "not its wording": "still_flagged",
@@ -91,7 +91,7 @@ class Rewriter:
             return []
         rejected = [post for post in posts if post.lost_at and post.shortfall <= _NEAR_MISS]
         for passage in (passage for post in rejected for passage in post.passages):
-            passage.wanted = 0
+            passage.needs_rewrites = True
         return rejected
 
     def _groups(self, posts: Sequence[FlaggedPost], deadline: float) -> Iterator[list[FlaggedPost]]:

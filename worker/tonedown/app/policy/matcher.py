@@ -15,7 +15,7 @@ from tonedown.detect.scores import WindowScores, averaged
 from tonedown.english import ENGLISH
 
 
-class _NoMembers:
+class NoMembers:
     """A scorer to which every text is neutral."""
 
     version, languages, multilingual = "", (ENGLISH_CODE,), True
@@ -47,7 +47,7 @@ class Matcher:
 
     async def assess(self, texts: Sequence[str], rules: Rules) -> list[Assessment]:
         reader = await self.reader() if texts and rules.policy.plain_rules else None
-        return await Detector(_NoMembers(), rules, reader=reader).judge(texts)
+        return await Detector(NoMembers(), rules, reader=reader).judge(texts)
 
     async def aclose(self) -> None:
         await self._triton.close()

@@ -26,14 +26,14 @@ async def ask(passages: Sequence[Passage], models: Models, wanted: int) -> None:
     """
     requests = [generator_request(" ".join(part.plain.split()), wanted) for part in passages]
     for passage, generation in zip(passages, await models.run(GENERATOR, requests), strict=True):
-        passage.generation, passage.wanted = generation, wanted
+        passage.generation, passage.needs_rewrites = generation, not wanted
         if generation and wanted:
             written = generation["rewrites"] if passage.whole else _with_removal(generation)
             generation["rewrites"] = {with_spacing_of(passage.plain, text): score for text, score in written.items()}
 
 
 async def propose(passages: Sequence[Passage], models: Models) -> list[list[str]]:
-    await ask([passage for passage in passages if not passage.wanted], models, MAX_CANDIDATES)
+    await ask([passage for passage in passages if passage.needs_rewrites], models, MAX_CANDIDATES)
     return [list(passage.generation["rewrites"]) if passage.generation else [] for passage in passages]
 
 
