@@ -10,7 +10,7 @@ from transformers import AutoModelForCausalLM, AutoTokenizer
 
 from tonedown.contract.models import generator_request
 from tonedown.serving.convert import convert
-from tonedown.serving.engines import decoder, int8
+from tonedown.serving.engines import decoder, generator, int8
 from tonedown.serving.engines.prompt import Prompt
 from tonedown.serving.load import load_engine
 from tonedown.serving.members import Weights
@@ -32,7 +32,9 @@ def engine(base, folder, precision="fp32", device="cpu"):
     return load_engine(folder, device)
 
 
-def test_probabilities_and_the_greedy_rewrite_are_the_librarys(base, tmp_path, monkeypatch):
+@pytest.mark.parametrize("batches", [(8, 1), (12, 6)], ids=["a cache each", "shared caches"])
+def test_probabilities_and_the_greedy_rewrite_are_the_librarys(base, tmp_path, monkeypatch, batches):
+    monkeypatch.setitem(generator._BATCHES, "cpu", batches)
     monkeypatch.setattr(decoder, "_SPARE_SLOTS", 1)  # so that the cache has to grow
     library = AutoModelForCausalLM.from_pretrained(base, dtype=torch.float32).requires_grad_(False)
     tokenizer = AutoTokenizer.from_pretrained(base)
@@ -73,7 +75,7 @@ def test_lower_precision_writes_the_same_whatever_the_batch_mates(base, tmp_path
     def best(answers):
         return [next(iter(answer["rewrites"]), None) for answer in answers]
 
-    exact, generator = best(engine(base, tmp_path).run(REQUESTS)), engine(base, tmp_path, precision, device)
-    together, alone = best(generator.run(REQUESTS)), best(generator.run([request])[0] for request in REQUESTS)
+    exact, inexact = best(engine(base, tmp_path).run(REQUESTS)), engine(base, tmp_path, precision, device)
+    together, alone = best(inexact.run(REQUESTS)), best(inexact.run([request])[0] for request in REQUESTS)
     for other in (exact, alone):  # so small a model leaves a few near ties
         assert sum(a == b is not None for a, b in zip(together, other, strict=True)) >= 16

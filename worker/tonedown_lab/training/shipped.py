@@ -79,20 +79,24 @@ def _recipe(name: str, weights: members.Weights, start: Path | None, out: Path, 
     return Recipe(weights.model, weights.revision, rate, start, seed, plan.rank, frozen)
 
 
-def _train_member(member: members.Member, pool: list[Example], out: Path, stage: Stage, settings: Settings) -> None:
-    name = folder_of(member)
+def _epoch(member: members.Member, pool: list[Example], rng: random.Random) -> list[Example]:
     # A member of several languages learns from all, since it is also given posts in those that it does not list.
     train = [
         example
         for example in pool
         if example.split == "train" and (example.language == ENGLISH_CODE or member.languages != [ENGLISH_CODE])
     ]
+    return mix.epoch(train, rng, non_english=ENGLISH_CODE not in member.languages)
+
+
+def _train_member(member: members.Member, pool: list[Example], out: Path, stage: Stage, settings: Settings) -> None:
+    name = folder_of(member)
     epochs = stage.epochs or PLANS[name].epochs
     start = settings.model_copy(update={"members": stage.start, "model_dir": None})
     models = Offline(start, rewrites=False).models if stage.distil else None
 
     def draw(rng: random.Random) -> list[Example]:
-        drawn = mix.epoch(train, rng, non_english=ENGLISH_CODE not in member.languages)
+        drawn = _epoch(member, pool, rng)
         if not models:
             return drawn
         teachers = [model for model, other in member_names(models.versions).items() if other != member.name]
@@ -116,8 +120,8 @@ def _prune_member(member: members.Member, pool: list[Example], out: Path, stage:
             raise Fatal(f"--prune: {name} must be BERT-like, and have an adapter and a teacher of its name and base")
         recipe = _recipe(name, member, member.adapter, out, stage)
         recipe = replace(recipe, learning_rate=stage.learning_rate or _PRUNING_RATE)
-        train = [example for example in pool if example.split == "train" and example.language in member.languages]
-        epochs = epochs_of(partial(mix.epoch, train), stage.epochs or PLANS[name].epochs, random.Random(recipe.seed))
+        draw = partial(_epoch, member, pool)
+        epochs = epochs_of(draw, stage.epochs or PLANS[name].epochs, random.Random(recipe.seed))
         texts = [example.cleaned for drawn in epochs for example in drawn]
         prune(recipe, member.adapter, teacher, texts, stage.prune, out / name)
 

@@ -11,15 +11,12 @@ from typing import Any, Protocol
 import numpy
 import torch
 from torch import Tensor
-from torch.nn.attention import SDPBackend, sdpa_kernel
 
 from tonedown.serving.engines.graphs import PADDING, Graphs, upload
 from tonedown.serving.engines.layer import Layer, Norm
 from tonedown.serving.engines.linear import Linear, observed
 
 MODEL_TYPES = ("bert", "roberta", "xlm-roberta")
-# Not cuDNN's, which plans anew for every shape.
-_ATTENTION = [SDPBackend.FLASH_ATTENTION, SDPBackend.EFFICIENT_ATTENTION, SDPBackend.MATH]
 _DTYPES = {"fp16": torch.float16, "bf16": torch.bfloat16, "fp32": torch.float32, "int8": torch.float32}
 _Layout = tuple[Tensor, Tensor | None, Tensor]  # a layer's `grid`, `mask` and `real`
 
@@ -78,9 +75,8 @@ class Encoder:
         return self._norm(self._places[places].add_(self._words[tokens]))
 
     def _through(self, states: Tensor, layout: _Layout, first_only: bool, depths: slice = slice(None)) -> Tensor:
-        with sdpa_kernel(_ATTENTION):
-            for layer in self._layers[depths]:
-                states = layer(states, *layout, first_only and layer is self._layers[-1])
+        for layer in self._layers[depths]:
+            states = layer(states, *layout, first_only and layer is self._layers[-1])
         return states
 
     def _first_of_padded(self, table: Tensor) -> Tensor:

@@ -3,15 +3,18 @@
 from collections.abc import Sequence
 from functools import cached_property
 
+import torch
 from safetensors.torch import load_file
 
 from tonedown.contract.models import Generation, read_generator_request
-from tonedown.serving.engines.decoder import Decoder
+from tonedown.serving.engines.decoder import Decoder, KeyValueCache
 from tonedown.serving.engines.engine import Engine
 from tonedown.serving.engines.prompt import Prompt
-from tonedown.serving.engines.search import Search
+from tonedown.serving.engines.search import Search, predictions
 
-_POSTS_AT_ONCE = {"cpu": 32, "cuda": 64}  # each holds about 20 MB of keys and values
+# How many posts run at once, each with about 20 MB of keys and values in fp32, and how many of them share a cache.
+# Sharing wastes arithmetic on tokens that are masked, but on a GPU that costs less than a call for each post and layer.
+_BATCHES = {"cpu": (32, 1), "cuda": (256, 32)}
 # For quantising. It is run as a question and as its own answer, since copying has outliers of its own.
 _SAMPLE = "Thanks @ops, but this DAMN printer jammed again at 9!! Only an idiot would buy one... lol 🙄"
 
@@ -30,9 +33,9 @@ class Generator(Engine[Generation]):
             decoder.quantise([*self._prompt.question(_SAMPLE), self._prompt.arrow, *self._prompt.answer(_SAMPLE)])
         return decoder
 
-    def _search(self, request: str) -> Search:
+    def _search(self, request: str, cache: KeyValueCache) -> Search:
         post, wanted = read_generator_request(request)
-        return Search(self.decoder.new_cache(), self._prompt, post, wanted, self.config["eos_token_id"])
+        return Search(cache, self._prompt, post, wanted, self.config["eos_token_id"])
 
     def _answer(self, search: Search) -> Generation:
         rewrites: dict[str, float] = {}
@@ -41,19 +44,19 @@ class Generator(Engine[Generation]):
         return {"refusals": {kind: round(chance, 6) for kind, chance in search.refusals.items()}, "rewrites": rewrites}
 
     def _run(self, texts: Sequence[str]) -> list[Generation]:
-        """Return a generation for each request. A post joins the batch as soon as another leaves it."""
-        waiting, most = list(enumerate(texts)), _POSTS_AT_ONCE[self.device.partition(":")[0]]
+        """Return a generation for each request. Posts that share a cache join the batch as soon as it has room."""
+        most, sharing = _BATCHES[torch.device(self.device).type]
         running: dict[Search, int] = {}
         answers: dict[int, Generation] = {}
-        while waiting or running:
-            joining, waiting = waiting[: most - len(running)], waiting[most - len(running) :]
-            running |= {self._search(text): index for index, text in joining}
-            work = {search: search.segments() for search in running}
-            for search in [search for search in work if not work[search]]:
+        while len(answers) < len(texts):
+            while (joined := len(answers) + len(running)) < len(texts) and len(running) + sharing <= most:
+                cache = self.decoder.new_cache()
+                running |= {self._search(text, cache): n for n, text in enumerate(texts[joined:][:sharing], joined)}
+            for search in [search for search in running if not search.queue()]:
                 answers[running.pop(search)] = self._answer(search)
             if running:
-                scores = self.decoder({search.cache: work[search] for search in running})
-                sizes = [sum(segment.scored for segment in work[search]) for search in running]
-                for search, own in zip(running, scores.split(sizes), strict=True):
-                    search.advance(own)
+                caches = list(dict.fromkeys(search.cache for search in running))
+                predicted = predictions(self.decoder(caches), self._prompt)
+                for search in running:
+                    search.advance(predicted)
         return [answers[index] for index in range(len(texts))]

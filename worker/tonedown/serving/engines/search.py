@@ -7,6 +7,8 @@ to being chosen, and is greedy from there on.
 
 import heapq
 import math
+from collections.abc import Iterator
+from itertools import islice
 from typing import NamedTuple
 
 from torch import Tensor
@@ -29,6 +31,23 @@ class _Branch(NamedTuple):
     pending: list[int]  # the tokens that have not been run yet
 
 
+class Prediction(NamedTuple):
+    """What a search needs of the decoder's answer at one place."""
+
+    scores: list[float]  # the log probabilities of `tokens`
+    tokens: list[int]  # the likeliest next ones
+    refusals: list[float]  # the chance of each of the prompt's refusals
+
+
+def predictions(log_probabilities: Tensor, prompt: Prompt) -> Iterator[Prediction]:
+    """Read a whole pass back at once, since each read from a GPU waits for it."""
+    scores, tokens = log_probabilities.topk(1 + _RUNNERS_UP)
+    if not scores.isfinite().all():
+        raise ArithmeticError("a score is not a number")
+    refusals = log_probabilities[:, [*prompt.refusals.values()]].exp()
+    return map(Prediction, scores.tolist(), tokens.tolist(), refusals.tolist())
+
+
 def _draft(post: list[int], written: list[int]) -> list[int]:
     """Return what follows the place in the post that best matches the end of what has been written."""
     if not written:
@@ -44,13 +63,13 @@ def _draft(post: list[int], written: list[int]) -> list[int]:
 
 
 class Search:
-    """The search for one post. Call `segments` and `advance` in turn, until `segments` returns none."""
+    """The search for one post. Call `queue`, the decoder and `advance` in turn, until `queue` returns false."""
 
     def __init__(self, cache: KeyValueCache, prompt: Prompt, post: str, wanted: int, end: int) -> None:
         self.cache, self._prompt, self._post, self._wanted, self._end = cache, prompt, prompt.answer(post), wanted, end
         self.refusals: dict[str, float] = {}
         self.rewrites: list[tuple[float, list[int]]] = []  # each with its cost
-        self._active = [_Branch(0.0, [], list(range(cache.used)), [*prompt.question(post), prompt.arrow])]
+        self._active = [_Branch(0.0, [], cache.opening_slots, [*prompt.question(post), prompt.arrow])]
         self._waiting: list[_Branch] = []
         self._running: list[tuple[_Branch, list[int], int]] = []  # each with its draft and its first new slot
 
@@ -67,34 +86,31 @@ class Search:
         elif branch.tokens[:-1] == self._post:
             self._wanted += 1  # a copy is no rewrite, so it uses up no attempt
 
-    def segments(self) -> list[Segment]:
-        """Return what the decoder must run next, which is nothing once the search is over."""
+    def queue(self) -> bool:
+        """Queue what the decoder must run next, and return whether there is any."""
         while not self._active and self._wanted > 1 and self._waiting:
             for _ in range(min(self._wanted - 1, _BRANCHES_AT_ONCE, len(self._waiting))):
                 self._wanted -= 1
                 self._follow(heapq.heappop(self._waiting))
-        self._running, segments, slot = [], [], self.cache.used
+        self._running = []
         for branch in self._active:
             draft = _draft(self._post, branch.tokens) if self._wanted else []
             scored = len(draft) + (1 if self.refusals else 2)  # the first pass also scores the arrow's place
-            segments.append(Segment(branch.slots, branch.pending + draft, scored))
-            self._running.append((branch, draft, slot))
-            slot += len(segments[-1].tokens)
+            first_slot = self.cache.queue(Segment(branch.slots, branch.pending + draft, scored))
+            self._running.append((branch, draft, first_slot))
         self._active = []
-        return segments
+        return bool(self._running)
 
-    def advance(self, log_probabilities: Tensor) -> None:
-        """Take the decoder's answer to the latest segments."""
-        if not self.refusals:
-            chances, log_probabilities = log_probabilities[0].exp(), log_probabilities[1:]
-            self.refusals = {kind: chances[token].item() for kind, token in self._prompt.refusals.items()}
-            if not self._wanted or sum(self.refusals.values()) - self.refusals["ok"] > _SURE_REFUSAL:
+    def advance(self, predicted: Iterator[Prediction]) -> None:
+        """Take this search's share of the decoder's answers."""
+        refusals = None if self.refusals else next(predicted).refusals
+        answers = [list(islice(predicted, 1 + len(draft))) for _, draft, _ in self._running]
+        if refusals:
+            self.refusals = dict(zip(self._prompt.refusals, refusals, strict=True))
+            if not self._wanted or sum(refusals) - self.refusals["ok"] > _SURE_REFUSAL:
                 return
-        likeliest = log_probabilities.topk(1 + _RUNNERS_UP)
-        places = list(zip(likeliest.values.tolist(), likeliest.indices.tolist(), strict=True))
-        for (cost, tokens, slots, pending), draft, first_slot in self._running:
-            own, places = places[: 1 + len(draft)], places[1 + len(draft) :]
-            for accepted, (scores, choices) in enumerate(own):
+        for ((cost, tokens, slots, pending), draft, first_slot), own in zip(self._running, answers, strict=True):
+            for accepted, (scores, choices, _) in enumerate(own):
                 seen = slots + list(range(first_slot, first_slot + len(pending) + accepted))
                 best, *others = (
                     _Branch(cost - s, [*tokens, t], seen, [t]) for s, t in zip(scores, choices, strict=True)

@@ -20,11 +20,14 @@ _ALONE = 4  # texts that run one at a time too, which on a GPU takes the path of
 
 
 def _decoded(engine: Generator, tokens: Sequence[list[int]]) -> Tensor:
-    """Return the log probabilities along some texts, and then along two branches of each."""
-    caches = {engine.decoder.new_cache(): own for own in tokens[:_ALONE]}
-    first = engine.decoder({cache: [Segment([*range(cache.used)], own, len(own))] for cache, own in caches.items()})
-    branches = {c: [Segment([*range(c.used - back)], own[:2], 2) for back in (0, 1)] for c, own in caches.items()}
-    return torch.cat([first, engine.decoder(branches)])
+    """Return the log probabilities along some texts that share a cache, and then along two branches of each."""
+    cache, texts = engine.decoder.new_cache(), tokens[:_ALONE]
+    starts = [cache.queue(Segment(cache.opening_slots, own, len(own))) for own in texts]
+    first = engine.decoder([cache])
+    for own, start in zip(texts, starts, strict=True):
+        for back in (0, 1):
+            cache.queue(Segment([*cache.opening_slots, *range(start, start + len(own) - back)], own[:2], 2))
+    return torch.cat([first, engine.decoder([cache])])
 
 
 @torch.inference_mode()

@@ -30,5 +30,6 @@ def check(device: str, texts: Sequence[str], timed: bool) -> dict[str, list[dict
             }
             engines = [load_engine(built / name / "1", device) for name in english]
             tables["posts a second through both members"] = speed.of_members(engines, [*english.values()], [*texts])
-            tables["the generator"] = speed.of_generator(Generator(built / GENERATOR / "1", device))
+            generator = Generator(built / GENERATOR / "1", device)
+            tables["posts a second through the generator"] = speed.of_generator(generator, [*texts])
     return tables

@@ -9,14 +9,15 @@ import torch
 import transformers
 from safetensors.torch import load_file
 
+from tonedown.contract.models import generator_request
 from tonedown.serving import convert
-from tonedown.serving.engines.decoder import Segment
 from tonedown.serving.engines.engine import Engine
 from tonedown.serving.engines.generator import Generator
 from tonedown.serving.members import Member
 
 _SIZES = (1, 32, 256, 1_024)
 _SECONDS = 2.0  # for one round, unless the texts run out
+_PASSAGE = 120  # characters, at most, of a post for the generator
 _Run = Callable[[list[str]], object]
 
 
@@ -58,7 +59,6 @@ def _matrix_rate(device: str) -> float:
 def of_members(engines: Sequence[Engine[Any]], members: Sequence[Member], texts: list[str]) -> list[dict[str, object]]:
     """Return the posts a second at each size of batch. Each is the median of three rounds, after one to warm up."""
     device = engines[0].device
-    torch.backends.cuda.enable_cudnn_sdp(False)  # or the pipeline would spend its time planning
     systems: list[list[_Run]] = [[engine.run for engine in engines], [pipeline(member, device) for member in members]]
     share, rows = sum(_operations(engine, texts[:500]) for engine in engines) / _matrix_rate(device), []
     for size in _SIZES[: 2 if device == "cpu" else None]:
@@ -69,13 +69,14 @@ def of_members(engines: Sequence[Engine[Any]], members: Sequence[Member], texts:
     return rows
 
 
-@torch.inference_mode()
-def of_generator(engine: Generator) -> list[dict[str, object]]:
-    """Return the rate of its passes. A random model accepts no draft, so its rewrites a second would say nothing."""
+def of_generator(engine: Generator, texts: list[str]) -> list[dict[str, object]]:
+    """Return the posts a second that it reads for a refusal, and that it rewrites.
 
-    def one_pass(posts: list[str]) -> object:
-        caches = [engine.decoder.new_cache() for _ in posts]
-        return engine.decoder({c: [Segment([*range(c.used)], [*range(3, 14)], 11)] for c in caches})[0, 0].item()
-
-    rates = {posts: max(_rate([one_pass], [""] * 5 * posts, posts) for _ in range(2)) for posts in (1, 12)}
-    return [{"posts at once": posts, "tokens a second": round(11 * rate)} for posts, rate in rates.items()]
+    A random model accepts no draft and never stops early, so it takes several times a trained one's passes to rewrite.
+    """
+    rows: list[dict[str, object]] = []
+    for size in _SIZES[: 2 if engine.device == "cpu" else 3]:
+        asked = ([generator_request(text, wanted) for text in texts if len(text) <= _PASSAGE] for wanted in (0, 1))
+        read, rewritten = (max(_rate([engine.run], requests, size) for _ in range(2)) for requests in asked)
+        rows.append({"batch": size, "read": read, "rewritten, at least": rewritten})
+    return rows
