@@ -14,6 +14,7 @@ from tonedown.serving.load import load_engine
 
 pytestmark = pytest.mark.slow
 AVX2 = pytest.mark.skipif(not int8.available(), reason="needs AVX2")
+GPU = pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a GPU")
 NARROW = {"hidden_size": 128, "num_attention_heads": 4, "intermediate_size": 256, "num_hidden_layers": 3}
 
 
@@ -33,12 +34,14 @@ def scores(engine, batch):
         pytest.param("roberta", "int8 torch", 0.03, marks=AVX2),
         pytest.param("roberta", "int8 openvino", 0.03, marks=AVX2),
         pytest.param("bert", "int8 openvino", 0.03, marks=AVX2),
+        *(pytest.param(name, "fp16", 0.01, marks=GPU) for name in ("roberta", "bert", "electra")),
     ],
 )
 def test_engine_matches_the_library_whatever_the_batch_mates(tmp_path, model_type, precision, tolerance, monkeypatch):
     precision, _, cpu_engine = precision.partition(" ")
     monkeypatch.setenv("TONEDOWN_CPU_ENGINE", cpu_engine)
-    engine, batch = load_engine(random_member(tmp_path, model_type, NARROW, precision), "cpu"), texts(40)
+    device, count = ("cuda:0", 600) if precision == "fp16" else ("cpu", 40)  # too many for a CUDA graph
+    engine, batch = load_engine(random_member(tmp_path, model_type, NARROW, precision), device), texts(count)
     library = AutoModelForSequenceClassification.from_pretrained(tmp_path, dtype=torch.float32)
     with torch.no_grad():
         wanted = torch.cat([library(torch.tensor([row])).logits.softmax(dim=1) for row in engine.tokens(batch)])

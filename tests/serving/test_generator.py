@@ -79,3 +79,13 @@ def test_lower_precision_writes_the_same_whatever_the_batch_mates(base, tmp_path
     together, alone = best(inexact.run(REQUESTS)), best(inexact.run([request])[0] for request in REQUESTS)
     for other in (exact, alone):  # so small a model leaves a few near ties
         assert sum(a == b is not None for a, b in zip(together, other, strict=True)) >= 16
+
+
+def test_post_that_overflows_gets_no_answer_and_spoils_none_that_share_its_cache(base, tmp_path, monkeypatch):
+    monkeypatch.setitem(generator._BATCHES, "cpu", (12, 6))
+    sound, broken = engine(base, tmp_path), engine(base, tmp_path)
+    (token,) = set(sound._prompt.answer("vermin")) - {t for post in POSTS for t in sound._prompt.question(post)}
+    broken.decoder._embeddings = broken.decoder._embeddings.index_fill(0, torch.tensor([token]), torch.inf)
+    failed, *others = broken.run([generator_request("they are vermin", 4), *REQUESTS[:5]])
+    assert failed is None
+    assert [list(answer["rewrites"]) for answer in others] == [list(a["rewrites"]) for a in sound.run(REQUESTS[:5])]
