@@ -21,8 +21,8 @@ SOFTMAX_LABELS = {"hate": "hate", "insult": "offensive", "profanity": "offensive
 class Thresholds(BaseModel):
     model_config = ConfigDict(extra="forbid", frozen=True)
 
-    hate: float = Field(0.34, gt=0, le=1)
-    offensive: float = Field(0.62, gt=0, le=1)
+    hate: float = Field(0.35, gt=0, le=1)
+    offensive: float = Field(0.61, gt=0, le=1)
 
 
 class CategoryPolicy(BaseModel):

@@ -38,9 +38,9 @@ class Category(NamedTuple):
 
 
 CATEGORIES = {
-    "hate": Category("H", "hate", "flag", 0.36),
+    "hate": Category("H", "hate", "flag", 0.37),
     "insult": Category("I", "offensive", "flag", 0.59),
-    "profanity": Category("P", "offensive", "flag", 0.36),
+    "profanity": Category("P", "offensive", "flag", 0.42),
     "threat": Category("T", "offensive", "flag", 0.41),
     "sexual": Category("X", "offensive", "review", 0.32),
     "self_harm": Category("S", None, "review", 0.2),
