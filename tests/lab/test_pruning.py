@@ -29,7 +29,9 @@ def served(adapter):
     file = adapter.with_suffix(".toml")
     file.write_text(f'[[member]]\nname = "one"\nmodel = "base"\nadapter = "{adapter.name}"\n')
     settings = Settings(members=file, model_dir=adapter.with_suffix(".built"), precision="fp32")
-    return load_engine(repository.build(settings, members_only=True) / "member-1-one" / "1", loop.device())
+    return load_engine(
+        repository.build(settings, members_only=True, reader=False) / "member-1-one" / "1", loop.device()
+    )
 
 
 def arithmetic(engine):

@@ -59,7 +59,7 @@ def test_openvino_gives_every_tokens_state_as_torch_does_and_reports_nothing(tmp
     for name in ("torch", "openvino"):
         monkeypatch.setenv("TONEDOWN_CPU_ENGINE", name)
         engine = load_engine(folder, "cpu")
-        states.append(engine.load_encoder()[0](engine.tokens([*texts(60), "", "w5 " * 600])))
+        states.append(engine.encoder_and_head[0](engine.tokens([*texts(60), "", "w5 " * 600])))
         versions.add(engine.version)
     assert (states[0] - states[1]).abs().mean() < 0.02 * states[0].std() and len(versions) == 2
     assert "openvino" in sys.modules and "openvino_telemetry" not in sys.modules

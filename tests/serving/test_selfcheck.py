@@ -5,7 +5,7 @@ from types import SimpleNamespace
 
 import pytest
 import torch
-from harness.shapes import random_member, texts
+from harness.shapes import finish, random_member, random_tagger, texts
 from transformers import AutoConfig
 
 from tonedown.app import selfcheck
@@ -29,8 +29,10 @@ def test_stand_ins_have_the_shapes_of_the_shipped_bases():
 
 
 @pytest.mark.skipif(not int8.available(), reason="needs AVX2")
-def test_engine_with_wrong_products_fails(tmp_path, monkeypatch):
-    folder, rounded = random_member(tmp_path, "bert", SHAPE, "int8"), int8.rounded
+@pytest.mark.parametrize("kind", ["member", "tagger", "similarity"])
+def test_engine_with_wrong_products_fails(tmp_path, monkeypatch, kind):
+    folder = random_tagger(tmp_path) if kind == "tagger" else random_member(tmp_path, "bert", SHAPE, "int8")
+    folder, rounded = folder if kind == "member" else finish(folder, kind, "int8"), int8.rounded
     assert agreement.compare(folder, "cpu", texts(20))["right"]
     monkeypatch.setattr(int8, "rounded", lambda weight, factors: rounded(weight.flip(0), factors))
     assert not agreement.compare(folder, "cpu", texts(20))["right"]

@@ -103,8 +103,9 @@ class Engine(ABC, Generic[_Answer]):
             batch.append(index)
         yield batch
 
-    def load_encoder(self) -> tuple[Encode, dict[str, torch.Tensor]]:
-        """Return the encoder, and the weights of the head on top of it in fp32."""
+    @cached_property
+    def encoder_and_head(self) -> tuple[Encode, dict[str, torch.Tensor]]:
+        """Return the encoder, and the weights of the head on top of it in fp32. They are loaded at the first text."""
         weights = load_file(self.folder / "model.safetensors")
         head = {name: w for name, w in weights.items() if "classifier." in name or "pooler." in name}
         in_torch = Encoder(self.config, weights, self.device, self.precision)

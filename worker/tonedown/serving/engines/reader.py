@@ -4,14 +4,12 @@ A post alone gives its sentence vector. A rule, a line break and a post give the
 """
 
 from collections.abc import Sequence
-from functools import cached_property
 
 import torch
 from torch import Tensor
 from torch.nn import functional
 
 from tonedown.serving.engines.cores import side_by_side
-from tonedown.serving.engines.encoder import Encode
 from tonedown.serving.engines.engine import Engine
 
 
@@ -21,12 +19,8 @@ def joined(parts: Sequence[list[int]]) -> list[int]:
 
 
 class Reader(Engine[list[float]]):
-    @cached_property
-    def _parts(self) -> tuple[Encode, dict[str, Tensor]]:
-        return self.load_encoder()
-
     def _run(self, texts: Sequence[str]) -> list[list[float]]:
-        (encode, head), split = self._parts, [text.split("\n", 1) for text in texts]
+        (encode, head), split = self.encoder_and_head, [text.split("\n", 1) for text in texts]
         lines = list({line: None for parts in split for line in parts})
         known = dict(zip(lines, self.tokens(lines), strict=True))
         tokens = [joined([known[line] for line in parts])[: self.options["max_tokens"]] for parts in split]

@@ -23,18 +23,17 @@ def first_tokens(text: str, encoding: Encoding, shift: int) -> list[int]:
 class Tagger(Engine[list[WordTag]]):
     def __init__(self, folder: Path, device: str) -> None:
         super().__init__(folder, device)
-        self._encode, head = self.load_encoder()
-        self._head = head["classifier.weight"], head["classifier.bias"]
-        labels = [self.config["id2label"][str(index)] for index in range(len(self._head[1]))]
+        labels = [self.config["id2label"][str(index)] for index in range(len(self.config["id2label"]))]
         self._edits = labels[labels.index(KEEP) :]
 
     def _run(self, texts: Sequence[str]) -> list[list[WordTag]]:
-        prefix = self.options["prefix"]
+        (encode, head), prefix = self.encoder_and_head, self.options["prefix"]
         encodings = self.tokenizer.encode_batch([prefix + text for text in texts])
         tokens = [encoding.ids for encoding in encodings]
         results: list[list[WordTag]] = [[] for _ in texts]
         for batch in self.batches(tokens):
-            logits = functional.linear(self._encode([tokens[index] for index in batch]).float(), *self._head).cpu()
+            states = encode([tokens[index] for index in batch]).float()
+            logits = functional.linear(states, head["classifier.weight"], head["classifier.bias"]).cpu()
             for index, rows in zip(batch, logits.split([len(tokens[index]) for index in batch]), strict=True):
                 words = rows[first_tokens(texts[index], encodings[index], len(prefix))]
                 chances, columns = words[:, -len(self._edits) :].softmax(dim=1).topk(min(4, len(self._edits)))

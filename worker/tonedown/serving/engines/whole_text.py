@@ -32,7 +32,7 @@ class WholeText(Engine[_Answer]):
     @cached_property
     def parts(self) -> tuple[encoder.Encode, Callable[[Tensor], Tensor]]:
         """Return the encoder, and the head that turns each text's first row into its logits."""
-        encode, head = self.load_encoder()
+        encode, head = self.encoder_and_head
         names = ("bert.pooler.dense", "classifier")
         if self.config["model_type"] != "bert":
             names = ("classifier.dense", "classifier.out_proj")

@@ -36,7 +36,7 @@ def _outputs(engine: Engine[Any], texts: Sequence[str]) -> Tensor:
         return _decoded(engine, engine.tokens(texts))
     if isinstance(engine, WholeText):
         return torch.cat([engine.logits(texts), *(engine.logits([text]) for text in texts[:_ALONE])])
-    return engine.load_encoder()[0](engine.tokens(texts))
+    return engine.encoder_and_head[0](engine.tokens(texts))
 
 
 def compare(folder: Path, device: str, texts: Sequence[str]) -> dict[str, object]:
