@@ -82,4 +82,5 @@ def test_a_model_is_read_when_it_is_first_needed(small, monkeypatch):
     asked = min(models.engines)
     assert asyncio.run(models.run(asked, ["hello"]))[0] and read == [asked]
     models.open()
-    assert "tagger" in models.versions and "tagger" in read and read.count(asked) == 1
+    assert "tagger" in models.versions and read == [asked]
+    assert asyncio.run(models.run("tagger", ["hello"]))[0] and read == [asked, "tagger"]
