@@ -28,7 +28,6 @@ class HostedEngine:
         self._engine = load_engine(folder, chosen)
         self._engine.run([CANARY])  # loads it
         gc.collect()
-        gc.freeze()  # or a batch's many answers would start collections that walk all of torch's objects
         ctypes.CDLL(None).malloc_trim(0)  # the weights in fp32 are freed, but glibc would keep their memory
         self._version, self._scheduler = self._engine.version, Scheduler(self._engine.run)
 

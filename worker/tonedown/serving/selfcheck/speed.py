@@ -1,6 +1,5 @@
 """Time the English members beside the library's pipeline and the device's own limit, and time the generator."""
 
-import gc
 import time
 from collections.abc import Callable, Sequence
 from statistics import fmean, median
@@ -62,7 +61,6 @@ def of_members(engines: Sequence[Engine[Any]], members: Sequence[Member], texts:
     device = engines[0].device
     systems: list[list[_Run]] = [[engine.run for engine in engines], [pipeline(member, device) for member in members]]
     share, rows = sum(_operations(engine, texts[:500]) for engine in engines) / _matrix_rate(device), []
-    gc.freeze()  # as in Triton
     for size in _SIZES[: 2 if device == "cpu" else None]:
         rounds = [[_rate(runs, texts, size) for runs in systems] for _ in range(4)][1:]
         ours, theirs = (median(column) for column in zip(*rounds, strict=True))
