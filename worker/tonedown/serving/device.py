@@ -47,5 +47,5 @@ def choose(index: int = 0) -> str:
         except Exception as error:  # a build without CUDA raises AssertionError
             first_sentence = re.split(r"\n|\. ", str(error))[0]
             return fall_back(f"torch {torch.__version__} cannot use {gpu}: {first_sentence}")
-    torch.backends.cuda.enable_cudnn_sdp(False)  # its attention plans anew for every shape, and ours seldom repeat
+    torch.backends.cuda.enable_cudnn_sdp(False)  # cuDNN plans anew for every shape, and our shapes seldom repeat
     return gpu

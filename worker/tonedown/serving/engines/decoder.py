@@ -14,6 +14,7 @@ from torch.nn import functional
 
 from tonedown.serving.engines import int8
 from tonedown.serving.engines.encoder import dtype_of
+from tonedown.serving.engines.graphs import upload
 from tonedown.serving.engines.linear import Linear, observed
 from tonedown.serving.engines.packing import width_for
 
@@ -44,7 +45,7 @@ class KeyValueCache:
         return self._used - len(segment.tokens)
 
     def start_pass(self) -> Tensor:
-        """Make room for the queued tokens, empty the queue, and return their attention mask."""
+        """Make room for the queued tokens, empty the queue, and return their additive attention mask."""
         if (lacking := self._used - self._table.shape[3]) > 0:
             self._table = functional.pad(self._table, (0, 0, 0, lacking + _SPARE_SLOTS))
         count, row = sum(len(segment.tokens) for segment in self.queued), 0
@@ -112,7 +113,7 @@ class Decoder:
         ]
         masks = {cache: cache.start_pass() for cache in caches}
         sizes = [len(mask) for mask in masks.values()]
-        tokens, places, scored = torch.from_numpy(numpy.array(rows)).to(self._device).T
+        tokens, places, scored = upload(numpy.array(rows), self._device).T
         angles = places[:, None, None] * self._frequencies
         cosines = angles.cos().repeat(1, 1, 2).to(self._dtype)
         sines = torch.cat([-angles.sin(), angles.sin()], dim=2).to(self._dtype)

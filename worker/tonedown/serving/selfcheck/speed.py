@@ -17,7 +17,7 @@ from tonedown.serving.members import Member
 
 _SIZES = (1, 32, 256, 1_024)
 _SECONDS = 2.0  # for one round, unless the texts run out
-_PASSAGE = 120  # characters, at most, of a post for the generator
+_MOST_CHARS = 120  # of a post that the generator is timed on
 _Run = Callable[[list[str]], object]
 
 
@@ -76,7 +76,7 @@ def of_generator(engine: Generator, texts: list[str]) -> list[dict[str, object]]
     """
     rows: list[dict[str, object]] = []
     for size in _SIZES[: 2 if engine.device == "cpu" else 3]:
-        asked = ([generator_request(text, wanted) for text in texts if len(text) <= _PASSAGE] for wanted in (0, 1))
+        asked = ([generator_request(text, wanted) for text in texts if len(text) <= _MOST_CHARS] for wanted in (0, 1))
         read, rewritten = (max(_rate([engine.run], requests, size) for _ in range(2)) for requests in asked)
         rows.append({"batch": size, "read": read, "rewritten, at least": rewritten})
     return rows
