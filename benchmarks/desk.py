@@ -1,18 +1,23 @@
-"""The desk on held posts, in SQLite: how fast it takes them in from Kafka, its memory, and the page's answers."""
+"""The desk on held posts: how fast it takes them in from Kafka, its memory, and the page's answers."""
 
 import asyncio
+import contextlib
 import json
 import random
 import statistics
 import tempfile
 import time
 import urllib.request
+import uuid
+from collections.abc import Iterator
 from itertools import islice
 from pathlib import Path
 
 import orjson
 import psutil
+import psycopg
 from confluent_kafka import Producer
+from sqlalchemy import make_url
 
 from tonedown.adapters.kafka import groups, topics
 from tonedown.app.bench.posts import generated
@@ -72,9 +77,22 @@ def _answers(settings: Settings, count: int) -> dict[str, object]:
     return figures
 
 
-def _with_posts(count: int) -> dict[str, object]:
-    settings = Settings(brokers=f"{HOST}:{(port := free_port())}", desk_port=free_port())
-    with tempfile.TemporaryDirectory() as folder:
+@contextlib.contextmanager
+def _scratch_database(server: str) -> Iterator[str]:
+    """Create a database on a PostgreSQL server, yield its URL, and drop it."""
+    name = f"tonedown_benchmark_{uuid.uuid4().hex}"
+    with psycopg.connect(server, autocommit=True) as connection:
+        connection.execute(f"CREATE DATABASE {name}")
+        try:
+            yield make_url(server).set(database=name).render_as_string(hide_password=False)
+        finally:
+            connection.execute(f"DROP DATABASE {name} WITH (FORCE)")
+
+
+def _with_posts(count: int, postgresql: str | None) -> dict[str, object]:
+    database = _scratch_database(postgresql) if postgresql else contextlib.nullcontext()
+    with database as url, tempfile.TemporaryDirectory() as folder:
+        settings = Settings(brokers=f"{HOST}:{(port := free_port())}", desk_port=free_port(), desk_db=url)
         children = [servers.kafka(port, Path(folder), settings.cache_dir)]
         try:
             children[0].wait_ready()
@@ -88,5 +106,6 @@ def _with_posts(count: int) -> dict[str, object]:
                 child.stop(0)
 
 
-def measure() -> dict[str, object]:
-    return {f"{count:,} posts: {name}": figure for count in _SIZES for name, figure in _with_posts(count).items()}
+def measure(postgresql: str | None) -> dict[str, object]:
+    """Time the desk on SQLite, or on the PostgreSQL server at that URL."""
+    return {f"{n:,} posts: {name}": figure for n in _SIZES for name, figure in _with_posts(n, postgresql).items()}

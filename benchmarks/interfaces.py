@@ -2,7 +2,6 @@
 
 import argparse
 from collections.abc import Callable, Mapping
-from pathlib import Path
 
 import api
 import check
@@ -16,14 +15,14 @@ import traffic
 
 from tonedown.app import show
 
-_INTERFACES: dict[str, Callable[[Path], Mapping[str, object]]] = {
-    "stream": stream.measure,
-    "http": api.measure,
-    "check": check.measure,
-    "long-posts": long_posts.measure,
-    "rules": community.measure,
-    "rewrites": rewrites.measure,
-    "desk": lambda _: desk.measure(),
+_INTERFACES: dict[str, Callable[[argparse.Namespace], Mapping[str, object]]] = {
+    "stream": lambda given: stream.measure(given.data),
+    "http": lambda given: api.measure(given.data),
+    "check": lambda given: check.measure(given.data),
+    "long-posts": lambda given: long_posts.measure(given.data),
+    "rules": lambda given: community.measure(given.data),
+    "rewrites": lambda given: rewrites.measure(given.data),
+    "desk": lambda given: desk.measure(given.postgresql),
     "report": lambda _: history.measure(),
 }
 
@@ -31,11 +30,12 @@ _INTERFACES: dict[str, Callable[[Path], Mapping[str, object]]] = {
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, parents=[traffic.DATA])
     parser.add_argument("--only", nargs="+", choices=_INTERFACES, default=_INTERFACES, help="by default, all")
-    arguments = parser.parse_args()
-    data, rows = arguments.data or traffic.downloaded(*stream.CORPORA.values()), list[dict[str, object]]()
+    parser.add_argument("--postgresql", metavar="URL", help="a server on which to time the desk, in place of SQLite")
+    arguments, rows = parser.parse_args(), list[dict[str, object]]()
+    arguments.data = arguments.data or traffic.downloaded(*stream.CORPORA.values())
     try:
         for name in arguments.only:
-            rows += ({"interface": name, "measure": m, "figure": v} for m, v in _INTERFACES[name](data).items())
+            rows += ({"interface": name, "measure": m, "figure": v} for m, v in _INTERFACES[name](arguments).items())
     finally:
         show.table("Interfaces", rows)
 
