@@ -65,6 +65,28 @@ def test_openvino_gives_every_tokens_state_as_torch_does_and_reports_nothing(tmp
     assert "openvino" in sys.modules and "openvino_telemetry" not in sys.modules
 
 
+@AVX2
+def test_torch_keeps_to_one_thread_beside_openvino_which_gets_every_core(tmp_path, monkeypatch):
+    monkeypatch.setenv("TONEDOWN_CPU_ENGINE", "openvino")
+    engine, before = load_engine(random_member(tmp_path, "roberta", NARROW, "int8"), "cpu"), torch.get_num_threads()
+    monkeypatch.setattr(engine, "_run", lambda batch: [(torch.get_num_threads(), engine.parts[0]._cores)])
+    torch.set_num_threads(2)
+    try:
+        assert engine.run(["w1"]) == [(1, 2)] and torch.get_num_threads() == 2
+    finally:
+        torch.set_num_threads(before)
+
+
+@pytest.mark.parametrize(("device", "tolerance"), [("cpu", 1e-4), pytest.param("cuda:0", 0.02, marks=GPU)])
+def test_mean_states_are_the_librarys_in_the_texts_order(tmp_path, device, tolerance):
+    engine = load_engine(random_member(tmp_path, "bert", NARROW, "fp32"), device)
+    library = AutoModelForSequenceClassification.from_pretrained(tmp_path, dtype=torch.float32).base_model
+    tokens = engine.tokens([*texts(80), ""])
+    with torch.inference_mode():
+        wanted = torch.cat([library(torch.tensor([row])).last_hidden_state.mean(dim=1) for row in tokens])
+        assert (engine.mean_states(tokens).cpu() - wanted).abs().max() < tolerance
+
+
 @given(st.lists(st.integers(1, 512), min_size=1, max_size=200), st.integers(1, 8))
 def test_packing_places_each_text_once_in_a_row_that_holds_it(lengths, cores):
     rows = [(width, row) for width, own in packing.batches(lengths, cores) for row in own]

@@ -4,24 +4,29 @@ import inspect
 import json
 import math
 from abc import ABC, abstractmethod
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from functools import cached_property
 from importlib import metadata
 from pathlib import Path
 from typing import Any, Generic, TypeVar
 
+import numpy
 import torch
 from safetensors.torch import load_file
 from tokenizers import Tokenizer
+from torch.nn import functional
 
 from tonedown.config.settings import load_settings
 from tonedown.contract.digest import digest, source_digest
 from tonedown.contract.errors import Fatal
 from tonedown.contract.models import CANARY
 from tonedown.serving.engines import encoder, int8
+from tonedown.serving.engines.cores import one_core_each, side_by_side
 from tonedown.serving.engines.encoder import Encode, Encoder
+from tonedown.serving.engines.graphs import upload
 
 _Answer = TypeVar("_Answer")
+_Batch = TypeVar("_Batch")
 _TOKEN_BUDGET = {"cpu": 768, "cuda": 32_768}  # a CPU is fastest while a batch's activations fit its cache
 _SAMPLE = Path(__file__).with_name("sample.txt")
 
@@ -69,16 +74,23 @@ class Engine(ABC, Generic[_Answer]):
     @abstractmethod
     def _run(self, texts: Sequence[str]) -> Sequence[_Answer]: ...
 
-    @torch.inference_mode()
     def run(self, texts: Sequence[str]) -> list[_Answer | None]:
         """Return an answer for each text. A text that fails alone, while the model works, gets None."""
+        if not (self.compiles and texts):
+            return self._isolating(texts)
+        _ = self.encoder_and_head  # loaded on this thread, which has all the cores
+        # OpenVINO has a thread on every core. torch keeps to one, because its idle threads would spin beside those.
+        return one_core_each(self._isolating, [texts])[0]
+
+    @torch.inference_mode()
+    def _isolating(self, texts: Sequence[str]) -> list[_Answer | None]:
         try:
             return [*self._run(texts)] if texts else []
         except Exception:
             self._run([CANARY])
             if len(texts) == 1:
                 return self._last_try(texts)
-            return self.run(texts[: len(texts) // 2]) + self.run(texts[len(texts) // 2 :])
+            return self._isolating(texts[: len(texts) // 2]) + self._isolating(texts[len(texts) // 2 :])
 
     def _last_try(self, texts: Sequence[str]) -> list[_Answer | None]:
         try:
@@ -102,6 +114,23 @@ class Engine(ABC, Generic[_Answer]):
                 batch = []
             batch.append(index)
         yield batch
+
+    def each(self, run: Callable[[_Batch], torch.Tensor], batches: Sequence[_Batch]) -> list[torch.Tensor]:
+        """Run the batches in the way that suits the device, and return the results in order."""
+        return side_by_side(run, batches) if self.device == "cpu" else [*map(run, batches)]
+
+    def mean_states(self, tokens: Sequence[list[int]]) -> torch.Tensor:
+        """Return a row for each text: the mean of its tokens' states after the encoder's last layer."""
+        (encode, _), batches = self.encoder_and_head, list(self.batches(tokens))
+
+        def means(batch: list[int]) -> torch.Tensor:
+            texts = [tokens[index] for index in batch]
+            states, lengths = encode(texts).float(), numpy.fromiter(map(len, texts), numpy.int64)
+            rows, starts = torch.arange(len(states), device=self.device), lengths.cumsum() - lengths
+            return functional.embedding_bag(rows, states, upload(starts, self.device), mode="mean")
+
+        order = torch.tensor([index for batch in batches for index in batch]).argsort()
+        return torch.cat(self.each(means, batches))[order]
 
     @cached_property
     def encoder_and_head(self) -> tuple[Encode, dict[str, torch.Tensor]]:

@@ -10,7 +10,6 @@ from torch import Tensor
 from torch.nn import functional
 
 from tonedown.serving.engines import encoder
-from tonedown.serving.engines.cores import side_by_side
 from tonedown.serving.engines.engine import Engine
 
 _Answer = TypeVar("_Answer")
@@ -62,12 +61,12 @@ class WholeText(Engine[_Answer]):
         # Nothing is read back until the end, so a GPU works on one part while the next is tokenised.
         order: list[int] = []
         results: list[Tensor] = []
-        size, each = (len(texts), side_by_side) if self.device == "cpu" else (_GPU_PART, map)
+        size = len(texts) if self.device == "cpu" else _GPU_PART
         for start in range(0, len(texts), size):
             tokens = self.tokens(texts[start : start + size])
             batches = list(self.batches(tokens))
             order += [start + index for batch in batches for index in batch]
-            results += each(self._forward, [[tokens[index] for index in batch] for batch in batches])
+            results += self.each(self._forward, [[tokens[index] for index in batch] for batch in batches])
         logits = torch.cat(results).cpu()[torch.tensor(order).argsort()]
         if not logits.isfinite().all():
             raise ArithmeticError("a score is not a number")
