@@ -9,7 +9,9 @@ from tonedown.contract import metrics
 from tonedown.contract.models import Priority
 
 _MOST_ROWS = 1024  # an eighth of the models' max_batch_size, so that an urgent request fits a batch beside others
-_IN_FLIGHT = 3  # one runs while two wait and are merged, so a deadline does not have to cover a long queue
+# Triton merges the requests that wait, and a large call costs less for each post. So the stream may send nearly all the
+# short posts that a worker has in hand. More would lengthen the queue that a deadline has to cover.
+_IN_FLIGHT = {Priority.URGENT: 3, Priority.NORMAL: 8, Priority.BACKGROUND: 3}
 
 
 class Scheduler:
@@ -17,7 +19,9 @@ class Scheduler:
 
     def __init__(self, most_bytes: int) -> None:
         self._most_bytes, self.requests = most_bytes, 0  # how many are in flight or wait to be
-        self._slots = defaultdict[tuple[str, Priority], asyncio.Semaphore](lambda: asyncio.Semaphore(_IN_FLIGHT))
+        self._slots = defaultdict[str, dict[Priority, asyncio.Semaphore]](
+            lambda: {priority: asyncio.Semaphore(most) for priority, most in _IN_FLIGHT.items()}
+        )
 
     def _split(self, texts: Sequence[str]) -> Iterator[list[bytes]]:
         request: list[bytes] = []
@@ -44,7 +48,7 @@ class Scheduler:
             rows: dict[int, bytes] = {}
             self.requests, queued_at = self.requests + 1, time.monotonic()
             try:
-                async with self._slots[model, priority]:
+                async with self._slots[model][priority]:
                     metrics.QUEUED.labels("triton").observe(time.monotonic() - queued_at)
                     while left := [index for index in range(len(request)) if not rows.get(index)]:
                         rows |= zip(left, await send([request[index] for index in left]), strict=True)
