@@ -77,20 +77,21 @@ class Engine(ABC, Generic[_Answer]):
     def run(self, texts: Sequence[str]) -> list[_Answer | None]:
         """Return an answer for each text. A text that fails alone, while the model works, gets None."""
         if not (self.compiles and texts):
-            return self._isolating(texts)
+            return self._run_or_bisect(texts)
         _ = self.encoder_and_head  # loaded on this thread, which has all the cores
         # OpenVINO has a thread on every core. torch keeps to one, because its idle threads would spin beside those.
-        return one_core_each(self._isolating, [texts])[0]
+        return one_core_each(self._run_or_bisect, [texts])[0]
 
     @torch.inference_mode()
-    def _isolating(self, texts: Sequence[str]) -> list[_Answer | None]:
+    def _run_or_bisect(self, texts: Sequence[str]) -> list[_Answer | None]:
+        """Run the texts together. If that fails, run each half by itself, until the text at fault is alone."""
         try:
             return [*self._run(texts)] if texts else []
         except Exception:
             self._run([CANARY])
             if len(texts) == 1:
                 return self._last_try(texts)
-            return self._isolating(texts[: len(texts) // 2]) + self._isolating(texts[len(texts) // 2 :])
+            return self._run_or_bisect(texts[: len(texts) // 2]) + self._run_or_bisect(texts[len(texts) // 2 :])
 
     def _last_try(self, texts: Sequence[str]) -> list[_Answer | None]:
         try:
@@ -115,7 +116,7 @@ class Engine(ABC, Generic[_Answer]):
             batch.append(index)
         yield batch
 
-    def each(self, run: Callable[[_Batch], torch.Tensor], batches: Sequence[_Batch]) -> list[torch.Tensor]:
+    def run_batches(self, run: Callable[[_Batch], torch.Tensor], batches: Sequence[_Batch]) -> list[torch.Tensor]:
         """Run the batches in the way that suits the device, and return the results in order."""
         return side_by_side(run, batches) if self.device == "cpu" else [*map(run, batches)]
 
@@ -130,7 +131,7 @@ class Engine(ABC, Generic[_Answer]):
             return functional.embedding_bag(rows, states, upload(starts, self.device), mode="mean")
 
         order = torch.tensor([index for batch in batches for index in batch]).argsort()
-        return torch.cat(self.each(means, batches))[order]
+        return torch.cat(self.run_batches(means, batches))[order]
 
     @cached_property
     def encoder_and_head(self) -> tuple[Encode, dict[str, torch.Tensor]]:

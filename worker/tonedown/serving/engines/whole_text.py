@@ -66,7 +66,7 @@ class WholeText(Engine[_Answer]):
             tokens = self.tokens(texts[start : start + size])
             batches = list(self.batches(tokens))
             order += [start + index for batch in batches for index in batch]
-            results += self.each(self._forward, [[tokens[index] for index in batch] for batch in batches])
+            results += self.run_batches(self._forward, [[tokens[index] for index in batch] for batch in batches])
         logits = torch.cat(results).cpu()[torch.tensor(order).argsort()]
         if not logits.isfinite().all():
             raise ArithmeticError("a score is not a number")
