@@ -94,6 +94,11 @@ def test_packing_places_each_text_once_in_a_row_that_holds_it(lengths, cores):
     assert all(sum(lengths[index] for index in row) <= width for width, row in rows)
 
 
+@pytest.mark.parametrize(("texts", "each_core"), [(4, 32), (6, 48), (10, 80), (12, 96)])
+def test_packing_shares_a_few_texts_evenly_between_the_cores(texts, each_core):
+    assert [width * len(rows) for width, rows in packing.batches([16] * texts, 2)] == [each_core] * 2
+
+
 def test_precision_is_part_of_the_version(tmp_path):
     built = [random_member(tmp_path / name, "bert", NARROW, name) for name in ("fp32", "bf16")]
     assert len({load_engine(folder, "cpu").version for folder in built}) == 2
