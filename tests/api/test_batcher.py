@@ -2,6 +2,8 @@
 
 import asyncio
 
+import pytest
+
 from tonedown.api import batcher
 from tonedown.api.batcher import MicroBatcher
 
@@ -22,6 +24,28 @@ async def test_lone_request_goes_at_once_and_those_that_wait_go_together():
     release.set()
     assert await asyncio.gather(*requests) == [[0], [2], [4], [8], [10], [12]]
     assert calls[2:] == [[2, 4, 5], [6]]
+
+
+@pytest.mark.parametrize(("share", "most", "together"), [(1e9, 60, True), (0, 60, False), (1e9, 0, False)])
+async def test_call_after_a_shared_one_waits_while_requests_keep_coming(monkeypatch, share, most, together):
+    monkeypatch.setattr(batcher, "_PAUSE_SECONDS", 0)  # one turn of the event loop
+    monkeypatch.setattr(batcher, "_LINGER_SHARE", share)
+    monkeypatch.setattr(batcher, "_MOST_LINGER_SECONDS", most)
+    calls = []
+
+    async def echo(items):
+        calls.append(items)
+        return items
+
+    batching = MicroBatcher(echo, most_size=800, most_wait=60)
+    await asyncio.gather(*(batching.submit([number], 1) for number in range(4)))
+    assert calls == [[0], [1], [2, 3]]
+    requests = []
+    for number in range(10):
+        requests.append(asyncio.create_task(batching.submit([number], 1)))
+        await asyncio.sleep(0)
+    await asyncio.gather(*requests)
+    assert (calls[3:] == [[*range(10)]]) == together
 
 
 async def test_calls_shrink_when_they_are_slow(monkeypatch):

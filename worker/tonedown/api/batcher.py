@@ -12,7 +12,9 @@ _Item = TypeVar("_Item")
 _Answer = TypeVar("_Answer")
 CALLS = 2  # one runs while the next is on its way
 _CALL_SECONDS = 2.0  # a longer one holds up those behind it, and at worst runs into its deadline
-_LINGER_SECONDS = 0.005  # the clients that a shared call has answered send their next requests about together
+# The clients that a shared call has answered send their next requests one soon after another.
+_PAUSE_SECONDS, _MOST_LINGER_SECONDS = 0.005, 0.03
+_LINGER_SHARE = 0.25  # of the latest call's time, since calls that are quick gain little by being larger
 _MOST_WAITING = 2_048  # items
 
 
@@ -42,7 +44,7 @@ class MicroBatcher(Generic[_Item, _Answer]):
         self._calls, self._size = calls, most_size / 8
         self._queue: deque[_Waiting[_Item, _Answer]] = deque()
         self._running: set[asyncio.Task[None]] = set()
-        self._latest_was_shared, self._lingering = False, False
+        self._latest_was_shared, self._lingering, self._latest_seconds = False, False, 0.0
 
     async def submit(self, items: Sequence[_Item], size: int) -> Sequence[_Answer]:
         """Return an answer for each item. Raises `Overloaded` if the queue is full, or if it waits there too long."""
@@ -66,7 +68,14 @@ class MicroBatcher(Generic[_Item, _Answer]):
             self._dispatch()
         elif not self._lingering:
             self._lingering = True
-            asyncio.get_running_loop().call_later(_LINGER_SECONDS, self._dispatch)
+            self._linger(time.monotonic() + min(_LINGER_SHARE * self._latest_seconds, _MOST_LINGER_SECONDS))
+
+    def _linger(self, deadline: float, queued_before: int = -1) -> None:
+        """Dispatch after the first pause in which no request has come, or at the deadline."""
+        if len(self._queue) > queued_before and time.monotonic() < deadline:
+            asyncio.get_running_loop().call_later(_PAUSE_SECONDS, self._linger, deadline, len(self._queue))
+        else:
+            self._dispatch()
 
     def _dispatch(self) -> None:
         self._lingering = False
@@ -108,7 +117,8 @@ class MicroBatcher(Generic[_Item, _Answer]):
                 if not waiting.answers.done():
                     waiting.answers.set_exception(error)
             return
-        if (seconds := time.monotonic() - started) > _CALL_SECONDS:
+        self._latest_seconds = seconds = time.monotonic() - started
+        if seconds > _CALL_SECONDS:
             self._size = (self._size + min(size * _CALL_SECONDS / seconds, self._size)) / 2
         elif size > self._size / 2:
             self._size = min(1.5 * self._size, self._most_size)
