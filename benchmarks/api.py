@@ -18,8 +18,9 @@ from tonedown.app.bench.load import offer
 from tonedown.app.local import stack
 from tonedown.app.local.child import HOST, free_port
 from tonedown.config.settings import Settings
+from tonedown.serving.scheduler import EXPECTED_SECONDS
 
-_SECONDS = 10
+_SECONDS, _ROUNDS = 10, 3
 
 
 async def _measure(settings: Settings, posts: Iterator[str], rate: float, server: psutil.Process) -> dict[str, object]:
@@ -38,15 +39,22 @@ async def _measure(settings: Settings, posts: Iterator[str], rate: float, server
                 await asyncio.sleep(pause)
             return found
 
+        async def stream_rate() -> float:
+            count = int(_SECONDS * rate)
+            return count / (await offer(settings, list(islice(posts, count)))).seconds
+
+        async def clients_rate() -> float:
+            started, answers = time.monotonic(), await asyncio.gather(*(client() for _ in range(32)))
+            return sum(status == 200 for found in answers for status, _ in found) / (time.monotonic() - started)
+
         rows: dict[str, object] = {"alone, median ms": median(ms for _, ms in await client())}
-        started = time.monotonic()
-        answered = sum(
-            status == 200 for found in await asyncio.gather(*(client() for _ in range(32))) for status, _ in found
-        )
-        rows["32 clients, share of the stream's rate"] = answered / (time.monotonic() - started) / rate
-        rows["the stream's rate while it runs in time slices"] = round(
-            _SECONDS * rate / (await offer(settings, list(islice(posts, int(_SECONDS * rate))))).seconds
-        )
+        rounds = []  # in turns, because a shared machine's speed drifts
+        for _ in range(_ROUNDS):
+            await asyncio.sleep(EXPECTED_SECONDS)  # until the stream no longer runs in time slices
+            rounds.append((await stream_rate(), await clients_rate(), await stream_rate()))
+        rows["the stream's rate"] = round(median(whole for whole, _, _ in rounds))
+        rows["32 clients, share of the stream's rate"] = median(clients / whole for whole, clients, _ in rounds)
+        rows["the stream in time slices, share of its rate"] = median(sliced / whole for whole, _, sliced in rounds)
         backlog = asyncio.create_task(offer(settings, list(islice(posts, int(1.4 * _SECONDS * rate)))))
         await asyncio.sleep(2)
         rows["beside a backlog, p99 ms"] = quantiles([ms for _, ms in await client(0.1)], n=100, method="inclusive")[-1]
@@ -73,5 +81,4 @@ def measure(data: Path) -> dict[str, object]:
         server.wait_ready()
         posts = traffic.mixed(data)
         rate = traffic.full_load(settings, posts)
-        figures = asyncio.run(_measure(settings, posts, rate, psutil.Process(server.process.pid)))
-    return {"the stream's rate": round(rate), **figures}
+        return asyncio.run(_measure(settings, posts, rate, psutil.Process(server.process.pid)))

@@ -13,7 +13,7 @@ from tonedown.contract.models import Priority
 
 _Answer = TypeVar("_Answer")
 _SLICE_SECONDS = 0.075
-_EXPECTED_SECONDS = 30  # for this long after a request, more of its priority are expected
+EXPECTED_SECONDS = 30  # for this long after a request, more of its priority are expected
 _STARVED_SECONDS = 2  # after this long, long posts get a time slice even beside short ones
 
 
@@ -28,7 +28,7 @@ class Scheduler(Generic[_Answer]):
         """Return the indices of the texts to run now."""
         now = time.monotonic()
         self._seen_at |= dict.fromkeys(priorities, now)
-        highest = max(priority for priority, seen in self._seen_at.items() if now - seen < _EXPECTED_SECONDS)
+        highest = max(priority for priority, seen in self._seen_at.items() if now - seen < EXPECTED_SECONDS)
         room = {priority: self._slice_characters for priority in Priority if priority < highest}
         deferred = {Priority.BACKGROUND, Priority.NORMAL} if Priority.URGENT in priorities else set()
         if Priority.NORMAL in priorities and now - self._background_at < _STARVED_SECONDS:
