@@ -40,8 +40,7 @@ async def _measure(settings: Settings, posts: Iterator[str], rate: float, server
             return found
 
         async def stream_rate() -> float:
-            count = int(_SECONDS * rate)
-            return count / (await offer(settings, list(islice(posts, count)))).seconds
+            return (await offer(settings, list(islice(posts, int(_SECONDS * rate))))).rate
 
         async def clients_rate() -> float:
             started, answers = time.monotonic(), await asyncio.gather(*(client() for _ in range(32)))

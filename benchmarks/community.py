@@ -50,7 +50,7 @@ def _rates(settings: Settings, policy: Path, data: Path) -> dict[str, object]:
             policy.write_text(tomli_w.dumps(keys), encoding="utf-8")
             time.sleep(3)
             asyncio.run(offer(settings, list(islice(posts, 50))))  # which reads the rules' examples
-            rates[name].append(_POSTS / asyncio.run(offer(settings, list(islice(posts, _POSTS)))).seconds)
+            rates[name].append(asyncio.run(offer(settings, list(islice(posts, _POSTS)))).rate)
     return {f"{name}: posts a second": round(median(own)) for name, own in rates.items()}
 
 

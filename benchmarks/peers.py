@@ -54,7 +54,7 @@ def _built(settings: Settings, cpu_engine: str = "auto") -> list[Classifier]:
 
 
 def _streamed(settings: Settings, texts: list[str]) -> float:
-    return len(texts) / asyncio.run(offer(settings, texts)).seconds
+    return asyncio.run(offer(settings, texts)).rate
 
 
 def _in_engines(engines: list[Classifier], clean: bool, texts: list[str]) -> float:

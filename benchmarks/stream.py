@@ -24,5 +24,5 @@ def measure(data: Path) -> dict[str, object]:
             backlog = texts[_ALONE:][:_BACKLOG]
             name = f"{kind} of {fmean(map(len, backlog)):.0f} characters"
             figures[f"{name}: one alone, median ms"] = round(1000 * median(alone))
-            figures[f"{name}: posts a second"] = round(len(backlog) / asyncio.run(offer(settings, backlog)).seconds)
+            figures[f"{name}: posts a second"] = round(asyncio.run(offer(settings, backlog)).rate)
     return figures

@@ -70,4 +70,4 @@ def beside(running: Settings, cleanup: contextlib.ExitStack, **changes: object) 
 
 def full_load(settings: Settings, posts: Iterator[str]) -> float:
     """Return the posts a second at which a running stack clears a backlog, once it is warm."""
-    return [count / asyncio.run(offer(settings, list(islice(posts, count)))).seconds for count in (1_000, 3_000)][-1]
+    return [asyncio.run(offer(settings, list(islice(posts, count)))).rate for count in (1_000, 3_000)][-1]

@@ -21,6 +21,11 @@ class Run(NamedTuple):
     seconds: float  # from the first post's sending to the last verdict's arrival
     latencies: list[float]  # from when a post was due, so that a slow sender hides nothing
 
+    @property
+    def rate(self) -> float:
+        """Return the posts a second."""
+        return len(self.latencies) / self.seconds
+
 
 async def _send(settings: Settings, texts: Sequence[str], due: Sequence[float]) -> None:
     publisher, sent = Publisher(settings), 0

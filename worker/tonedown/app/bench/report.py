@@ -60,7 +60,7 @@ def measure(
     with stack.temporary(settings, roles=("classify",)) as (local, children):
         asyncio.run(offer(local, warm_up))
         before = [cpu_seconds(child) for child in children]
-        rates = [count / asyncio.run(offer(local, texts)).seconds for texts in rounds]
+        rates = [asyncio.run(offer(local, texts)).rate for texts in rounds]
         usage: list[dict[str, object]] = [
             {
                 "stage": child.name,
