@@ -5,7 +5,7 @@ from bisect import bisect_right
 from collections.abc import Iterator, Sequence
 from heapq import heapreplace
 
-_ROWS = (32, 48, 64, 80)  # tokens; attention's cost for each token grows with the width of its row
+_ROW_WIDTHS = (32, 48, 64, 80)  # tokens; attention's cost for each token grows with the width of its row
 _STEP = 16  # widths are multiples of this
 _BATCH = 512  # tokens; a CPU is fastest while a batch's activations fit its cache
 
@@ -41,7 +41,7 @@ def _batches(lengths: Sequence[int], cores: int, usual_width: int) -> list[Batch
     return packed
 
 
-def _busiest(packed: Sequence[Batch], cores: int) -> int:
+def _largest_load(packed: Sequence[Batch], cores: int) -> int:
     """Return the most tokens that a core gets, padding included. Each batch goes to the first core that is free."""
     loads = [0] * cores
     for width, rows in packed:
@@ -51,4 +51,5 @@ def _busiest(packed: Sequence[Batch], cores: int) -> int:
 
 def batches(lengths: Sequence[int], cores: int) -> list[Batch]:
     """Return the batches that the cores finish soonest. With few texts, one row too many leaves a core idle."""
-    return min((_batches(lengths, cores, width) for width in _ROWS), key=lambda packed: _busiest(packed, cores))
+    candidates = (_batches(lengths, cores, width) for width in _ROW_WIDTHS)
+    return min(candidates, key=lambda packed: _largest_load(packed, cores))
